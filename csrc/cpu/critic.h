@@ -1,0 +1,99 @@
+// The critic's kernels on CPU threads.
+#pragma once
+
+#include "core/critic.h"
+#include "core/score.h"
+#include "cpu/threads.h"
+
+namespace warfast::cpu::WARFAST_TARGET {
+
+// Every thread repeats the small update on its own copy of the state, and the chunks' sums
+// alternate between two buffers. A step then costs one barrier.
+inline void train_critic(const CriticTraining& job, Run run) {
+  struct Worker {
+    CriticPass<Team> pass;
+    CriticOptimiser<Team> optimiser;
+    float *state, *gradient, *sums;
+  };
+  const CriticShape shape = job.shape;
+  const Index sums_size = CriticSums::size(shape);
+  const Chunks chunks(job.count);
+  const int threads = threads_for(chunks.count, run);
+  const Buffer<float> chunk_sums(2 * chunks.count * sums_size);
+  PerThread<Worker> workers(threads, [&](Arena<float>& arena) {
+    return Worker{{Team{}, shape, arena},
+                  {Team{}, shape, job.constraint, arena},
+                  arena.take(3 * shape.size()),
+                  arena.take(shape.size()),
+                  arena.take(sums_size)};
+  });
+
+#pragma omp parallel num_threads(threads)
+  {
+    [[maybe_unused]] const FlushSubnormals flush;
+    const Worker& own = workers[this_thread()];
+    std::copy_n(job.state, 3 * shape.size(), own.state);
+    for (Index step = 0; step < job.steps; ++step) {
+      const Matrix<float> parts{chunk_sums.data() + step % 2 * chunks.count * sums_size, sums_size};
+      own.pass.load(own.state);
+#pragma omp for schedule(static)
+      for (Index chunk = 0; chunk < chunks.count; ++chunk) {
+        clear(Team{}, own.sums, sums_size);
+        chunks.each_tile(chunk, own.pass.kTile, [&](Index row, Index count) {
+          own.pass.accumulate(job.rows + row * shape.columns, job.mass + row, count, {own.sums});
+        });
+        std::copy_n(own.sums, sums_size, parts.at(chunk));
+      }
+      clear(Team{}, own.sums, sums_size);
+      add_rows(Team{}, chunks.count, sums_size, parts, own.sums);
+      own.pass.gradient({own.sums}, own.gradient);
+      own.optimiser.ascend(own.state, own.gradient, job.steps_done + step + 1, job.rates[step]);
+    }
+  }
+  std::copy_n(workers[0].state, 3 * shape.size(), job.state);
+}
+
+inline void critic_values(CriticShape shape, const float* parameters, const float* rows,
+                          Index count, float* values, Run run) {
+  const Chunks chunks(count);
+  PerThread<CriticPass<Team>> passes(
+      run.threads, [&](Arena<float>& arena) { return CriticPass(Team{}, shape, arena); });
+  parallel_for(chunks.count, run, [&](Index chunk, int thread) {
+    const CriticPass<Team>& pass = passes[thread];
+    pass.load(parameters);
+    chunks.each_tile(chunk, pass.kTile, [&](Index row, Index size) {
+      pass.evaluate(rows + row * shape.columns, size, values + row);
+    });
+  });
+}
+
+// The sum, in order, of part(first row, rows) over the chunks.
+template <class Part>
+auto sum_chunks(Chunks chunks, Run run, Part part) {
+  std::vector<decltype(part(0, 0))> parts(chunks.count);
+  parallel_for(chunks.count, run, [&](Index chunk, int) {
+    parts[chunk] = part(chunks.begin(chunk), chunks.size(chunk));
+  });
+  return Team::sum(chunks.count, [&](Index chunk) { return parts[chunk]; });
+}
+
+inline Index best_row(const RowChoice& job, Run run) {
+  const Chunks chunks(job.count);
+  const Buffer<float> values(job.count);
+  critic_values(job.shape, job.parameters, job.rows, job.count, values.data(), run);
+  const auto over_candidates = [&](const float* term) {
+    return sum_chunks(chunks, run, [&](Index begin, Index size) {
+      return moments(Team{}, term + begin, job.candidates + begin, size);
+    });
+  };
+  const Score score(over_candidates(job.merit), over_candidates(values.data()), job.beta);
+  const ScoredRow best = sum_chunks(chunks, run, [&](Index begin, Index size) {
+    return Team::sum(size, [&](Index i) {
+      const Index row = begin + i;
+      return ScoredRow{score(job.merit[row], values.data()[row]), job.candidates[row] ? row : -1};
+    });
+  });
+  return best.row;
+}
+
+}  // namespace warfast::cpu::WARFAST_TARGET

@@ -1,0 +1,108 @@
+// Threads and their memory. Work is cut by its size alone and summed in a fixed order, so that no
+// result depends on the number of threads.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <new>
+#include <vector>
+
+#include "cpu/kernels.h"
+#include "cpu/team.h"
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+namespace warfast::cpu::WARFAST_TARGET {
+
+inline int this_thread() {
+#ifdef _OPENMP
+  return omp_get_thread_num();
+#else
+  return 0;
+#endif
+}
+
+inline int threads_for(Index tasks, Run run) { return std::clamp<Index>(tasks, 1, run.threads); }
+
+template <class F>
+void parallel_for(Index tasks, Run run, F f) {
+  if (threads_for(tasks, run) == 1) {
+    for (Index task = 0; task < tasks; ++task) f(task, 0);
+    return;
+  }
+#pragma omp parallel for schedule(dynamic) num_threads(run.threads)
+  for (Index task = 0; task < tasks; ++task) f(task, this_thread());
+}
+
+// Uninitialised memory on a cache line's boundary.
+template <class T>
+class Buffer {
+ public:
+  explicit Buffer(Index count) : memory(static_cast<T*>(operator new(count * sizeof(T), kLine))) {}
+  T* data() const { return memory.get(); }
+
+ private:
+  static constexpr std::align_val_t kLine{64};
+  struct Free {
+    void operator()(T* memory) const { operator delete(memory, kLine); }
+  };
+  std::unique_ptr<T, Free> memory;
+};
+
+// One make(arena) for each thread. It is built before the threads start, which must not throw.
+template <class Worker, class T = float>
+class PerThread {
+ public:
+  template <class Make>
+  PerThread(int threads, Make make) {
+    Arena<T> need;
+    make(need);
+    for (int thread = 0; thread < threads; ++thread) {
+      Arena<T> arena{buffers.emplace_back(need.used).data()};
+      workers.push_back({make(arena)});
+    }
+  }
+  Worker& operator[](int thread) { return workers[thread].worker; }
+
+ private:
+  struct alignas(64) OwnLine {
+    Worker worker;
+  };
+  std::vector<Buffer<T>> buffers;
+  std::vector<OwnLine> workers;
+};
+
+// Near-equal parts of a pool. Their number is a power of two near the root of its tiles, which
+// keeps threads busy while merging the parts stays cheap.
+struct Chunks {
+  Index rows, count = 1;
+
+  explicit Chunks(Index rows) : rows(rows) {
+    while (4 * count * count * 64 <= rows) count *= 2;
+  }
+  Index begin(Index chunk) const { return chunk == count ? rows : rows / 8 * chunk / count * 8; }
+  Index size(Index chunk) const { return begin(chunk + 1) - begin(chunk); }
+
+  // Calls f(first row, rows) for each tile of a chunk.
+  template <class F>
+  void each_tile(Index chunk, Index tile, F f) const {
+    const Index end = begin(chunk + 1);
+    for (Index row = begin(chunk); row < end; row += tile) f(row, std::min(tile, end - row));
+  }
+};
+
+// Weight decay drives unused weights to subnormal numbers, on which x86 processors are slow.
+class FlushSubnormals {
+#ifdef __x86_64__
+ public:
+  FlushSubnormals() { _mm_setcsr(saved | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON); }
+  ~FlushSubnormals() { _mm_setcsr(saved); }
+
+ private:
+  unsigned saved = _mm_getcsr();
+#endif
+};
+
+}  // namespace warfast::cpu::WARFAST_TARGET

@@ -1,0 +1,74 @@
+"""The compiled kernels: allocates their results and calls them."""
+
+import importlib
+from typing import Any
+
+import torch  # before the compiled module, so that both use torch's OpenMP threads
+from torch import Tensor
+
+from warfast.backends.networks import Critic, Members, Training
+
+_cpu = importlib.import_module("warfast._cpu")
+
+_WORK_BETWEEN_INTERRUPTS = 1 << 30
+
+
+class Native:
+    """The fused CPU kernels of one instruction set."""
+
+    name = "cpu"
+
+    def __init__(self, kernels: Any) -> None:
+        self.kernels = kernels
+
+    def train_critic(self, critic: Critic, rows: Tensor, mass: Tensor, rates: Tensor) -> None:
+        constraint = getattr(_cpu.Constraint, critic.constraint)
+        # Python sees Ctrl-C only between calls.
+        for part in rates.split(max(1, _WORK_BETWEEN_INTERRUPTS // rows.numel())):
+            self.kernels.train_critic(critic.state, critic.steps_done, constraint, rows, mass, part)
+            critic.steps_done += len(part)
+
+    def critic_values(self, critic: Critic, rows: Tensor) -> Tensor:
+        values = rows.new_empty(len(rows))
+        self.kernels.critic_values(critic.state, rows, values)
+        return values
+
+    def best_row(
+        self, critic: Critic, rows: Tensor, merit: Tensor, candidates: Tensor, beta: float
+    ) -> Tensor:
+        row = rows.new_empty(1, dtype=torch.int64)
+        self.kernels.best_row(critic.state, rows, merit, candidates, beta, row)
+        return row
+
+    def train_committee(
+        self, members: Members, rows: Tensor, labels: Tensor, training: Training
+    ) -> None:
+        self.kernels.train_committee(
+            members.state, members.steps_done, members.widths, rows, labels, *training
+        )
+        members.steps_done += len(training.rates)
+
+    def predict_committee(self, members: Members, rows: Tensor) -> tuple[Tensor, Tensor]:
+        mean, spread = rows.new_empty(2, len(rows), members.targets)
+        self.kernels.predict_committee(members.state, members.widths, rows, mean, spread)
+        return mean, spread
+
+    def mean_distance(self, queries: Tensor, rows: Tensor) -> Tensor:
+        means = queries.new_empty(len(queries))
+        self.kernels.mean_distance(queries, rows, means)
+        return means
+
+    def nearest(self, queries: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
+        distances = queries.new_empty(len(queries))
+        positions = queries.new_empty(len(queries), dtype=torch.int64)
+        self.kernels.nearest(queries, rows, distances, positions)
+        return distances, positions
+
+
+INSTRUCTION_SETS = {kernels.name: Native(kernels) for kernels in _cpu.instruction_sets()}
+"""Those that this processor runs, fastest first."""
+
+
+def threads() -> int:
+    """How many threads the kernels will use."""
+    return int(_cpu.threads())

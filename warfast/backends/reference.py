@@ -1,0 +1,139 @@
+"""The method in plain PyTorch and float64: the tests' oracle, and the last fallback."""
+
+from collections.abc import Callable, Iterator
+
+import torch
+from torch import Tensor
+
+from warfast.backends.networks import (
+    Constraint,
+    Critic,
+    CriticLayers,
+    MemberLayers,
+    Members,
+    Training,
+)
+
+name = "reference"
+
+_BLOCK_ELEMENTS = 1 << 22
+
+
+def group_sort(x: Tensor) -> Tensor:
+    return x.unflatten(-1, (-1, 2)).sort(dim=-1, descending=True, stable=True).values.flatten(-2)
+
+
+def bjorck(w: Tensor) -> Tensor:
+    w = w / torch.linalg.matrix_norm(w.detach(), 2)
+    for _ in range(100):
+        previous, w = w, 1.5 * w - 0.5 * w @ (w.mT @ w)
+        if (w - previous).abs().max() < 1e-6:
+            break
+    return w
+
+
+def constrain(layers: CriticLayers, constraint: Constraint) -> CriticLayers:
+    """The layers, made 1-Lipschitz."""
+    w1, b1, w2, b2, w3 = layers
+    if constraint == "bjorck":
+        return CriticLayers(bjorck(w1), b1, bjorck(w2), b2, bjorck(w3))
+    return CriticLayers(w1 / w1.norm(dim=0), b1, w2 / w2.abs().sum(0), b2, w3 / w3.abs().sum(0))
+
+
+def critic_forward(layers: CriticLayers, rows: Tensor) -> Tensor:
+    w1, b1, w2, b2, w3 = layers
+    return (group_sort(group_sort(rows @ w1 + b1) @ w2 + b2) @ w3).squeeze(-1)
+
+
+def members_forward(layers: MemberLayers, rows: Tensor) -> Tensor:
+    """members x rows x targets"""
+    w1, b1, w2, b2, w3, b3, scales = layers
+    return (((rows * scales) @ w1 + b1).relu() @ w2 + b2).relu() @ w3.mT + b3
+
+
+def _gradient(loss: Callable[..., Tensor], parameters: Tensor, *arguments: Tensor) -> Tensor:
+    parameters = parameters.detach().requires_grad_()
+    return torch.autograd.grad(loss(parameters, *arguments), parameters)[0]
+
+
+def _adam_step(state: Tensor, gradient: Tensor, step: int, rate: Tensor) -> None:
+    parameters, mean, square = state.unbind(-2)
+    mean.lerp_(gradient, 1 - 0.9)
+    square.lerp_(gradient**2, 1 - 0.999)
+    parameters -= rate * (mean / (1 - 0.9**step)) / ((square / (1 - 0.999**step)).sqrt() + 1e-8)
+
+
+def _copy(*tensors: Tensor) -> list[Tensor]:
+    return [tensor.to(torch.float64, copy=True) for tensor in tensors]
+
+
+# Leaving inference mode also turns gradients on, whatever the caller has set.
+@torch.inference_mode(False)
+def train_critic(critic: Critic, rows: Tensor, mass: Tensor, rates: Tensor) -> None:
+    state, rows, mass = _copy(critic.state, rows, mass)
+
+    def loss(parameters: Tensor) -> Tensor:
+        return -mass @ critic_forward(constrain(critic.layers(parameters), critic.constraint), rows)
+
+    for rate in rates:
+        critic.steps_done += 1
+        _adam_step(state, _gradient(loss, state[0]), critic.steps_done, rate)
+        state[0] = constrain(critic.layers(state[0]), critic.constraint).flat()
+    critic.state = state.float()
+
+
+def critic_values(critic: Critic, rows: Tensor) -> Tensor:
+    return critic_forward(critic.layers(critic.state[0].double()), rows.double()).float()
+
+
+def best_row(
+    critic: Critic, rows: Tensor, merit: Tensor, candidates: Tensor, beta: float
+) -> Tensor:
+    def standardised(term: Tensor) -> Tensor:
+        term = term[candidates].double()
+        deviation = term.std(correction=0)
+        return term / deviation if deviation > 0 else torch.zeros_like(term)
+
+    score = standardised(merit) + beta * standardised(critic_values(critic, rows))
+    return candidates.nonzero()[score.argmax()]
+
+
+@torch.inference_mode(False)
+def train_committee(members: Members, rows: Tensor, labels: Tensor, training: Training) -> None:
+    state, rows, labels, l1, l2 = _copy(members.state, rows, labels, training.l1, training.l2)
+
+    def loss(parameters: Tensor, batch: Tensor) -> Tensor:
+        errors = members_forward(members.layers(parameters), rows[batch]) - labels[batch]
+        squared = errors.square().mean(dim=(1, 2))
+        fit = (squared + 1e-12).sqrt() if training.root else squared
+        return fit.sum() + (l1 * parameters.abs() + l2 * parameters.square()).sum()
+
+    for step, rate in enumerate(training.rates):
+        members.steps_done += 1
+        gradient = _gradient(loss, state[:, 0], training.batches[step % len(training.batches)])
+        _adam_step(state, gradient, members.steps_done, rate * training.rate_factors)
+    members.state = state.float()
+
+
+def predict_committee(members: Members, rows: Tensor) -> tuple[Tensor, Tensor]:
+    layers = members.layers(members.state[:, 0].double())
+    blocks = rows.split(4096)
+    predictions = torch.cat([members_forward(layers, block.double()) for block in blocks], dim=1)
+    mean = predictions.mean(0)
+    return mean.float(), (predictions - mean).square().mean(0).sqrt().float()
+
+
+def _distance_blocks(queries: Tensor, rows: Tensor) -> Iterator[Tensor]:
+    rows = rows.double()
+    for block in queries.split(max(1, _BLOCK_ELEMENTS // len(rows))):
+        yield torch.cdist(block.double(), rows, compute_mode="donot_use_mm_for_euclid_dist")
+
+
+def mean_distance(queries: Tensor, rows: Tensor) -> Tensor:
+    return torch.cat([block.mean(1) for block in _distance_blocks(queries, rows)]).to(rows.dtype)
+
+
+def nearest(queries: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
+    found = [block.min(1) for block in _distance_blocks(queries, rows)]
+    distances, positions = map(torch.cat, zip(*found, strict=True))
+    return distances.to(rows.dtype), positions

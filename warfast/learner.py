@@ -1,0 +1,185 @@
+"""The query loop, for every strategy and back end."""
+
+import copy
+from typing import Any, Literal, Self, overload
+
+import numpy as np
+import torch
+
+from warfast import backends, checks, strategies
+from warfast.models import Committee, Fitted, Model, PaperCommittee
+from warfast.pool.arrays import Floats, Positions, Table, in_column_order
+from warfast.pool.copies import next_in_line
+from warfast.pool.ledger import Ledger
+from warfast.pool.pool import Pool
+from warfast.strategies import WAR, Round, Strategy
+
+_MODEL_STREAM, _STRATEGY_STREAM = range(2)
+
+
+class ActiveLearner:
+    """Says which rows of a pool to label next, and predicts the labels of any row.
+
+    A call that raises or is interrupted leaves the learner as it was.
+
+    Args:
+        X: The pool, rows x columns of numbers in any units: an array, a tensor or a DataFrame.
+        y: Labels known so far, one (or one vector) for each row. NaN or None means unlabelled.
+        strategy: "war", "random", or an object from `warfast.strategies`.
+        model: A committee from `warfast.models`. The default is `Committee()`.
+        seed: Decides every random draw.
+        device: Where the work runs. The default is where `X` is.
+        backend: "auto", "cpu" or "reference". One that is named runs or raises.
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any = None,
+        strategy: str | Strategy = "war",
+        model: Model | None = None,
+        seed: int = 0,
+        device: str | torch.device | None = None,
+        backend: str = "auto",
+    ) -> None:
+        self._strategy = strategies.resolve(strategy)
+        self._model = Committee() if model is None else model
+        if not isinstance(self._model, Model):
+            raise TypeError(f"model must be a committee from warfast.models, not {model!r}")
+        self._seed = checks.whole_number("seed", seed, 0)
+        self._device = torch.device(device or (X.device if torch.is_tensor(X) else "cpu"))
+        kernels = backends.resolve(backend, self._device)
+
+        table = Table(X, "X").require_rows()
+        self._names = table.names
+        self._scaling = self._model.input_scaling(table)
+        self._pool = Pool(self._scaling.apply(table, self._device), kernels)
+        self._ledger = Ledger(table.rows)
+        self._rounds = 0
+        self._memory: dict[str, Any] = {}
+        self._fitted: Fitted | None = None  # on the current labels
+        self._carried: Fitted | None = None  # at the last ask, if the model carries over
+        if y is not None:
+            self.tell(np.arange(table.rows), y)
+
+    @classmethod
+    def paper(
+        cls, X: Any, alpha: float = 2, beta: float = 3, seed: int = 0, backend: str = "auto"
+    ) -> Self:
+        """The paper's set-up: its scaling, its committee, and 100 critic steps for each pick."""
+        strategy = WAR(alpha, beta, steps=100)
+        return cls(X, strategy=strategy, model=PaperCommittee(), seed=seed, backend=backend)
+
+    @property
+    def backend(self) -> str:
+        """The name of the back end that runs."""
+        return self._pool.backend.name
+
+    @property
+    def labelled(self) -> Positions:
+        """The rows that have a label, in ascending order."""
+        return np.flatnonzero(self._ledger.labelled)
+
+    @property
+    def pending(self) -> Positions:
+        """The rows that were asked for and are not yet told, released or excluded."""
+        return np.flatnonzero(self._ledger.pending)
+
+    def ask(self, count: int = 1) -> Positions:
+        """The positions in `X` of `count` rows to label, or of all that are left if fewer.
+
+        They are now pending: later batches keep away from them.
+        """
+        count = checks.whole_number("count", count, 0)
+        ledger, memory = self._ledger, copy.deepcopy(self._memory)
+        taken = ledger.taken
+        rows, candidates = next_in_line(
+            self._pool.originals, taken, ~taken & ~ledger.excluded, count
+        )
+        if len(rows) < count and candidates.any():
+            taken[rows] = True
+            state = Round(
+                self._pool,
+                taken=torch.from_numpy(taken).to(self._device),
+                candidates=torch.from_numpy(candidates).to(self._device),
+                label_count=int(ledger.labelled.sum()),
+                disagreement=lambda: self._fit().disagreement(self._pool.rows),
+                rng=self._rng(_STRATEGY_STREAM, self._rounds),
+                memory=memory,
+            )
+            picks = self._strategy.pick(state, count - len(rows))
+            rows = np.concatenate([rows, picks.cpu().numpy()])
+        if len(rows):
+            if self._model.carries_over and ledger.labelled.any():
+                self._carried = self._fit()
+            self._memory, self._rounds = memory, self._rounds + 1
+            ledger.pending[rows] = True
+        return rows
+
+    def tell(self, rows: Any, labels: Any, *, overwrite: bool = False) -> None:
+        """Record the labels of any rows, asked for or not.
+
+        Args:
+            rows: Positions in `X`.
+            labels: A number, or a vector of targets, for each row. NaN or None releases the row.
+            overwrite: Allow a label to replace a different one.
+        """
+        if self._ledger.tell(rows, labels, overwrite):
+            self._fitted = None
+
+    def release(self, rows: Any) -> None:
+        """Return pending rows to the pool, so that they may be asked for again."""
+        self._ledger.release(rows)
+
+    def exclude(self, rows: Any) -> None:
+        """Never ask for these rows. Any labels that they have are kept."""
+        self._ledger.exclude(rows)
+
+    @overload
+    def predict(self, X: Any, return_std: Literal[False] = False) -> Floats: ...
+    @overload
+    def predict(self, X: Any, return_std: Literal[True]) -> tuple[Floats, Floats]: ...
+    def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
+        """Labels for the rows of `X`, in the labels' units and shape.
+
+        `return_std` adds the standard deviation among the committee's members.
+        """
+        if not self._ledger.labelled.any():
+            raise RuntimeError("there are no labels to predict from: call tell first")
+        table = Table(in_column_order(X, self._names, "X"), "X")
+        if table.columns != (columns := self._pool.rows.shape[1]):
+            raise ValueError(f"X has {table.columns} columns, but the pool has {columns}")
+        mean, spread = (
+            result.reshape(table.rows, *self._ledger.label_shape)
+            for result in self._fit().predict(self._scaling.apply(table, self._device))
+        )
+        return (mean, spread) if return_std else mean
+
+    def _fit(self) -> Fitted:
+        if self._fitted is None:
+            rows, labels = self._pool.rows[self.labelled], Table(self._ledger.labels, "labels")
+            rng = self._rng(_MODEL_STREAM, len(rows))
+            self._fitted = self._model.fit(rows, labels, self._pool.backend, rng, self._carried)
+        return self._fitted
+
+    def _rng(self, stream: int, index: int) -> np.random.Generator:
+        """A generator that no earlier call has drawn from, so `predict` never changes a pick."""
+        return np.random.default_rng([stream, index, self._seed])
+
+
+def select(
+    X: Any,
+    y: Any,
+    count: int,
+    strategy: str | Strategy = "war",
+    seed: int = 0,
+    *,
+    model: Model | None = None,
+    device: str | torch.device | None = None,
+    backend: str = "auto",
+) -> Positions:
+    """The positions of `count` rows of `X` to label next. NaN in `y` marks an unlabelled row.
+
+    This is one `ask` of a new `ActiveLearner`, which describes the arguments.
+    """
+    return ActiveLearner(X, y, strategy, model, seed, device, backend).ask(count)

@@ -1,0 +1,1 @@
+"""Rows: reading and scaling them, and knowing which are labelled."""

@@ -1,0 +1,121 @@
+"""Turns what users pass into checked NumPy arrays, and never writes to it."""
+
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Positions = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+_BLOCK_CELLS = 1 << 16
+
+
+def as_numbers(values: Any, name: str) -> NDArray[Any]:
+    """An array of real numbers, not copied if it is one. Missing values become NaN."""
+    if isinstance(values, torch.Tensor):
+        values = values.detach().cpu()
+        values = values.float() if values.dtype == torch.bfloat16 else values
+    if isinstance(values, np.ma.MaskedArray):
+        values = np.where(np.ma.getmaskarray(values), np.nan, values.data)
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"{name} must have rows of equal length") from error
+    if array.dtype.kind in "biuf":
+        return array
+    if array.dtype.kind not in "OUS" or (array.ndim == 0 and array.item() is not None):
+        found = f"{array.dtype} values" if array.ndim else type(values).__name__
+        raise TypeError(f"{name} must be an array of real numbers, not {found}")
+    return _convert_objects(array, name, column_names(values))
+
+
+def _convert_objects(array: NDArray[Any], name: str, names: list[Any] | None) -> Floats:
+    if pandas := sys.modules.get("pandas"):  # without it, there is no pandas.NA to meet
+        array = np.where(pandas.isna(array), None, array)
+    try:
+        return array.astype(np.float64)
+    except (TypeError, ValueError):
+        for place, cell in np.ndenumerate(array):
+            try:
+                float(np.nan if cell is None else cell)
+            except (TypeError, ValueError):
+                message = f"{name} has {str(cell)!r} in {_describe(place, names)}: not a number"
+                raise ValueError(message) from None
+        raise
+
+
+def _describe(place: tuple[int, ...], names: list[Any] | None) -> str:
+    if len(place) == 1:
+        return f"row {place[0]}"
+    return f"row {place[0]}, column {repr(names[place[1]]) if names else place[1]}"
+
+
+def column_names(values: Any) -> list[Any] | None:
+    """A data frame's column names."""
+    return list(values.columns) if hasattr(values, "columns") else None
+
+
+def in_column_order(values: Any, names: list[Any] | None, name: str) -> Any:
+    """A data frame with its columns in the order of `names`. Anything else goes by position."""
+    found = column_names(values)
+    if names is None or found is None or found == names:
+        return values
+    if set(found) != set(names):
+        raise ValueError(f"{name} must have the columns {names}, but has {found}")
+    return values[names]
+
+
+class Table:
+    """Rows x columns of finite numbers, read in float64 a block at a time."""
+
+    def __init__(self, values: Any, name: str) -> None:
+        self.name = name
+        self.names = column_names(values)
+        self._array = as_numbers(values, name)
+        if self._array.ndim != 2:
+            raise ValueError(
+                f"{name} must be rows x columns, but has the shape {self._array.shape}. "
+                "Use reshape(-1, 1) for one column, or reshape(1, -1) for one row."
+            )
+        self.rows, self.columns = self._array.shape
+        if self.columns == 0:
+            raise ValueError(f"{name} is empty: it has no columns")
+
+    def require_rows(self) -> "Table":
+        if self.rows == 0:
+            raise ValueError(f"{self.name} is empty: it has no rows")
+        return self
+
+    def blocks(self) -> Iterator[tuple[slice, Floats]]:
+        """Each block's rows, and its values as columns x rows, on which NumPy is fastest."""
+        size = max(64, _BLOCK_CELLS // self.columns)
+        for start in range(0, self.rows, size):
+            rows = slice(start, start + size)
+            block = np.array(self._array[rows].T, dtype=np.float64, order="C")
+            if not np.isfinite(block).all():
+                row, column = np.argwhere(~np.isfinite(block.T))[0]
+                found = "NaN" if np.isnan(block[column, row]) else "infinity"
+                place = _describe((start + row, column), self.names)
+                raise ValueError(f"{self.name} has {found} in {place}")
+            yield rows, block
+
+
+def as_positions(rows: Any, pool_size: int) -> Positions:
+    """Positions in a pool, as a vector."""
+    array = np.atleast_1d(as_numbers(list(rows) if isinstance(rows, set) else rows, "rows"))
+    if array.ndim != 1:
+        raise ValueError(f"rows must be a list of positions, but has the shape {array.shape}")
+    if array.size and array.dtype.kind not in "iu":
+        hint = ". For a mask, use np.flatnonzero" if array.dtype.kind == "b" else ""
+        raise TypeError(f"rows must be integer positions, not {array.dtype} values{hint}")
+    outside = (array < 0) | (array >= pool_size)
+    if outside.any():
+        raise ValueError(
+            f"row {array[outside][0]} is out of range: the pool's rows are 0 to {pool_size - 1}"
+        )
+    return array.astype(np.int64)

@@ -1,0 +1,69 @@
+"""Per-column scaling, done in float64 before anything is narrowed to float32."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from warfast.pool.arrays import Floats, Table
+
+
+def column_ranges(*tables: Table) -> tuple[Floats, Floats]:
+    """Each column's lowest and highest value."""
+    low, high = np.full(tables[0].columns, np.inf), np.full(tables[0].columns, -np.inf)
+    for table in tables:
+        for _, block in table.blocks():
+            low, high = np.minimum(low, block.min(1)), np.maximum(high, block.max(1))
+    return low, high
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """x -> (x - centre) / unit, softly clipped to ±`clip`. A column whose unit is 0 becomes 0."""
+
+    centre: Floats
+    unit: Floats
+    clip: float | None = None
+
+    @classmethod
+    def identity(cls, columns: int) -> Self:
+        return cls(np.zeros(columns), np.ones(columns))
+
+    @classmethod
+    def min_max(cls, table: Table) -> Self:
+        low, high = column_ranges(table)
+        return cls(low, high - low)
+
+    @classmethod
+    def standard(cls, table: Table, clip: float | None = None) -> Self:
+        # Moments of values in [0, 1] neither overflow nor cancel, and are exact for a constant.
+        box = cls.min_max(table)
+        total, squares = np.zeros((2, table.columns))
+        for _, block in table.blocks():
+            block = box._shift(block)
+            total += block.sum(1)
+            squares += np.square(block, out=block).sum(1)
+        mean = total / table.rows
+        deviation = np.sqrt(np.maximum(squares / table.rows - mean**2, 0))
+        return cls(box.centre + mean * box.unit, deviation * box.unit, clip)
+
+    def apply(self, table: Table, device: torch.device) -> Tensor:
+        scaled = np.empty((table.rows, table.columns), np.float32)
+        for rows, block in table.blocks():
+            block = self._shift(block)
+            if self.clip is not None:
+                block = self.clip * np.tanh(block / self.clip)
+            scaled[rows] = block.T
+        return torch.from_numpy(scaled).to(device)
+
+    def invert(self, scaled: NDArray[np.float32]) -> Floats:
+        """Undo a scaling that does not clip."""
+        return self.centre + self.unit * scaled
+
+    def _shift(self, block: Floats) -> Floats:
+        block -= self.centre[:, None]
+        block /= np.where(self.unit > 0, self.unit, np.inf)[:, None]
+        return block

@@ -1,0 +1,59 @@
+"""A spread-out batch for when there is no model yet: the rows nearest to k-means centres."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from warfast.strategies.round import Round
+
+_MOST_SEEDING_PASSES = 64
+_MOST_ITERATIONS = 30
+
+
+def kmeans_rows(state: Round, count: int) -> Tensor:
+    """Rows that are already taken count as centres that cannot move."""
+    rows, backend = state.pool.rows, state.pool.backend
+    fixed = rows[state.taken]
+    points = rows[state.candidates]
+    to_fixed = backend.nearest(points, fixed)[0] if len(fixed) else None
+
+    centres = _seed_centres(state, points, to_fixed, count)
+    for _ in range(_MOST_ITERATIONS):
+        distances, owners = backend.nearest(points, centres)
+        if to_fixed is not None:
+            owners[to_fixed < distances] = count
+        sums = points.new_zeros(count + 1, points.shape[1]).index_add_(0, owners, points)
+        sizes = owners.bincount(minlength=count + 1)[:count, None]
+        previous, centres = centres, torch.where(sizes > 0, sums[:count] / sizes, centres)
+        if torch.equal(previous, centres):
+            break
+    return _nearest_distinct(state, centres)
+
+
+def _seed_centres(state: Round, points: Tensor, distances: Tensor | None, count: int) -> Tensor:
+    """k-means++, which draws several centres in a pass when there are many."""
+    centres: list[Tensor] = []
+    for share in np.array_split(np.arange(count), min(count, _MOST_SEEDING_PASSES)):
+        # The largest of weight / exponential noise are a weighted draw without replacement.
+        noise = points.new_tensor(state.rng.standard_exponential(len(points), np.float32)).sqrt()
+        keys = (1 if distances is None else distances) / noise.clamp(min=math.ulp(1))
+        centres.append(points[keys.topk(len(share)).indices])
+        to_new = state.pool.backend.nearest(points, centres[-1])[0]
+        distances = to_new if distances is None else torch.minimum(distances, to_new)
+    return torch.cat(centres)
+
+
+def _nearest_distinct(state: Round, centres: Tensor) -> Tensor:
+    """A candidate for each centre. Where two want the same row, the later one looks again."""
+    picks = []
+    while len(centres):
+        free = state.candidates.nonzero()[:, 0]
+        wanted = free[state.pool.backend.nearest(centres, state.pool.rows[free])[1]]
+        wins = np.zeros(len(wanted), bool)
+        wins[np.unique(wanted.cpu().numpy(), return_index=True)[1]] = True
+        picks.append(wanted[wins])
+        state.candidates[picks[-1]] = False
+        centres = centres[~wins]
+    return torch.cat(picks)

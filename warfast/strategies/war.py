@@ -1,0 +1,68 @@
+"""Wasserstein active regression (Bobbia and Picard, 2024)."""
+
+from dataclasses import dataclass
+from typing import get_args
+
+import torch
+from torch import Tensor
+
+from warfast import checks
+from warfast.backends.networks import Constraint
+from warfast.models.critic import new_critic
+from warfast.strategies.kmeans import kmeans_rows
+from warfast.strategies.round import Round
+
+_RATE = 0.01
+_FIRST_STEPS = 100
+_FEWEST_LABELS = 2
+
+
+@dataclass(frozen=True)
+class WAR:
+    """Picks rows on which the committee disagrees and that the labelled rows represent badly.
+
+    Args:
+        alpha: How strongly outliers are passed over. Above 0, it costs one pass over all pairs.
+        beta: The weight of the critic, which spreads a batch out, against the disagreement.
+        constraint: How the critic is kept 1-Lipschitz: "bjorck" or "inf".
+        steps: The critic's training steps before each pick.
+    """
+
+    alpha: float = 0.0
+    beta: float = 1.0
+    constraint: Constraint = "bjorck"
+    steps: int = 100
+
+    def __post_init__(self) -> None:
+        checks.not_negative("alpha", self.alpha)
+        checks.not_negative("beta", self.beta)
+        checks.one_of("constraint", self.constraint, get_args(Constraint))
+        checks.whole_number("steps", self.steps, 1)
+
+    def pick(self, state: Round, count: int) -> Tensor:
+        if state.label_count < _FEWEST_LABELS:
+            return kmeans_rows(state, count)
+
+        rows, backend = state.pool.rows, state.pool.backend
+        merit = self._merit(state)
+        if "critic" not in state.memory:
+            state.memory["critic"] = new_critic(rows, self.constraint, state.rng)
+        critic = state.memory["critic"]
+        taken, already = state.taken.to(rows.dtype), int(state.taken.sum())
+        picks = []
+        for done in range(count):
+            mass = 1 / len(rows) - taken / (already + done)
+            steps = self.steps if critic.steps_done else max(self.steps, _FIRST_STEPS)
+            backend.train_critic(critic, rows, mass, rows.new_full((steps,), _RATE))
+            row = backend.best_row(critic, rows, merit, state.candidates, self.beta)
+            taken.index_fill_(0, row, 1)
+            state.candidates.index_fill_(0, row, False)
+            picks.append(row)
+        return torch.cat(picks)
+
+    def _merit(self, state: Round) -> Tensor:
+        """disagreement / penalty^alpha, up to a factor that keeps it from overflowing."""
+        if self.alpha == 0:
+            return state.disagreement()
+        penalty = state.pool.mean_distance
+        return state.disagreement() * (penalty.min() / penalty) ** self.alpha
