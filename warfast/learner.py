@@ -67,7 +67,7 @@ class ActiveLearner:
         cls, X: Any, alpha: float = 2, beta: float = 3, seed: int = 0, backend: str = "auto"
     ) -> Self:
         """The paper's set-up: its scaling, its committee, and 100 critic steps for each pick."""
-        strategy = WAR(alpha, beta, steps=100)
+        strategy = WAR(alpha, beta, steps=100, fewest_labels=2)
         return cls(X, strategy=strategy, model=PaperCommittee(), seed=seed, backend=backend)
 
     @property

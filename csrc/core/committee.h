@@ -109,37 +109,41 @@ class MemberTrainer : MemberPass<Team> {
   // Adds up to kTile rows to the gradient, and returns their squared error.
   WARFAST_FUNCTION float accumulate(const Index* positions, Index count) const {
     const Index columns = shape.columns, targets = shape.targets;
-    team.each(count, columns, [&](Index r, Index j) {
-      inputs[r * columns + j] = job.rows[positions[r] * columns + j];
-    });
-    Pass::predict(inputs, count, errors);
+    const float* rows = gather(positions, count);
+    Pass::predict(rows, count, errors);
     team.each(targets, count, [&](Index t, Index r) {
       errors[r * targets + t] -= job.labels[positions[r] * targets + t];
     });
-    team.each(targets, [&](Index t) {
-      float sum = 0;
-      for (Index r = 0; r < count; ++r) sum += errors[r * targets + t];
-      gradient[shape.last_bias() + t] += sum;
-    });
-
-    add_weight_gradient(count, targets, errors, hidden2, gradient + shape.last());
+    for (Index t = 0; t < targets; ++t) {
+      const auto error = [errors = errors, targets, t](Index r) { return errors[r * targets + t]; };
+      const float sum = team.sum(count, error);
+      team.each(1, [&](Index) { gradient[shape.last_bias() + t] += sum; });
+      add_rows(team, count, shape.width2, {hidden2.data, shape.width2},
+               gradient + shape.last() + t * shape.width2, error);
+    }
     backward(count, targets, errors, parameters + shape.last(), hidden2);
     add_layer_gradient(count, shape.width1, hidden1.data, hidden2, gradient + shape.second());
     backward(count, shape.width2, hidden2.data, second_transposed, hidden1);
-    add_layer_gradient(count, columns, inputs, hidden1, gradient);
+    add_layer_gradient(count, columns, rows, hidden1, gradient);
     return team.sum(count * targets, [&](Index i) { return errors[i] * errors[i]; });
   }
 
-  WARFAST_FUNCTION void add_weight_gradient(Index count, Index m, const float* a, Matrix<float> b,
-                                            float* out) const {
-    const Index n = b.row_stride;
-    add_outer_products(team, count, m, n, {a, m}, {b.data, n}, {out, n});
+  // The rows at these positions, side by side. A full batch already is.
+  WARFAST_FUNCTION const float* gather(const Index* positions, Index count) const {
+    const Index columns = shape.columns;
+    const auto out_of_line = [=](Index r) { return Index{positions[r] != positions[0] + r}; };
+    if (team.sum(count, out_of_line) == 0) return job.rows + positions[0] * columns;
+    team.each(count, columns, [&](Index r, Index j) {
+      inputs[r * columns + j] = job.rows[positions[r] * columns + j];
+    });
+    return inputs;
   }
 
   WARFAST_FUNCTION void add_layer_gradient(Index count, Index m, const float* in,
                                            Matrix<float> slopes, float* out) const {
-    add_weight_gradient(count, m, in, slopes, out);
-    add_rows(team, count, slopes.row_stride, slopes, out + m * slopes.row_stride);
+    const Index n = slopes.row_stride;
+    add_outer_products(team, count, m, n, {in, m}, {slopes.data, n}, {out, n});
+    add_rows(team, count, n, {slopes.data, n}, out + m * n);
   }
 
   // Replaces a hidden layer's activations by the slopes of its inputs.

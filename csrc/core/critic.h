@@ -161,7 +161,7 @@ class CriticPass {
   float* folded;
   float *kink_weights, *kink_slopes, *kink_heights;  // the second layer's absolute-value units
   float* linear;                                     // its linear units, collapsed
-  float* mirror;  // 1 for a linear first-layer unit, -1 for an absolute value
+  float* mirror;                      // 1 for a linear first-layer unit, -1 for an absolute value
   float *hidden, *before, *at_kinks;  // a tile's activations; `before` ends up holding its slopes
 };
 

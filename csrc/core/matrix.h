@@ -20,10 +20,12 @@
 #define WARFAST_INLINE __host__ __device__ __forceinline__
 #define WARFAST_FUNCTION __host__ __device__ inline
 #define WARFAST_UNROLL _Pragma("unroll")
+#define WARFAST_UNROLL_TWICE _Pragma("unroll 2")
 #else
 #define WARFAST_INLINE __attribute__((always_inline)) inline
 #define WARFAST_FUNCTION inline
 #define WARFAST_UNROLL _Pragma("GCC unroll 32")
+#define WARFAST_UNROLL_TWICE _Pragma("GCC unroll 2")
 #endif
 #define WARFAST_INLINE_LAMBDA __attribute__((always_inline))
 

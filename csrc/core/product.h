@@ -30,7 +30,8 @@ WARFAST_INLINE void product_block(Team team, Index rows, Index i, Index j, Index
   V sums[Rows][Runs] = {};
   const A* left = a.at(i);
   const B* right = b.data + j;
-  for (Index k = 0; k < depth; ++k, left += a.column_stride, right += b.row_stride) {
+  WARFAST_UNROLL_TWICE for (Index k = 0; k < depth;
+                            ++k, left += a.column_stride, right += b.row_stride) {
     V runs[Runs];
     WARFAST_UNROLL for (int c = 0; c < Runs; ++c) runs[c] = team.load(right + c * width);
     WARFAST_UNROLL for (int r = 0; r < Rows; ++r) {
@@ -49,7 +50,8 @@ template <int Runs, class Team, class A, class B, class Finish, class Term>
 WARFAST_INLINE void product_panels(Team team, Index m, Index begin, Index n, Index depth,
                                    Matrix<A> a, Matrix<B> b, Finish& finish, Term term) {
   constexpr Index span = Runs * Team::template width<std::remove_const_t<B>>;
-  constexpr int rows = Team::accumulators / Runs < 8 ? Team::accumulators / Runs : 8;
+  constexpr int most = Runs == 1 && Team::accumulators >= 16 ? 16 : 8;
+  constexpr int rows = Team::accumulators / Runs < most ? Team::accumulators / Runs : most;
   const Index panels = (n - begin) / span;
   team.each(panels, ceil_div(m, rows), [&](Index panel, Index block) WARFAST_INLINE_LAMBDA {
     const Index i = block * rows;

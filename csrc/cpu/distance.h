@@ -34,7 +34,8 @@ class Panel {
     product(
         Team{}, count, ceil_div(size, kWidth) * kWidth, columns, Matrix<const T>{rows, columns},
         Matrix<const T>{packed, kSize},
-        [&](Index row, Index j, V squares) WARFAST_INLINE_LAMBDA { finish(row, j / kWidth, squares); },
+        [&](Index row, Index j, V squares)
+            WARFAST_INLINE_LAMBDA { finish(row, j / kWidth, squares); },
         [](V sum, T a, V b) WARFAST_INLINE_LAMBDA { return sum + (b - a) * (b - a); });
   }
 
@@ -90,8 +91,8 @@ struct PanelGrid {
   static constexpr Index kTasks = 256, kShortestSpan = 2048, kLongestSpan = Index{1} << 30;
   const PointSets<T>& job;
   const Index panels = ceil_div(job.query_count, Panel<T>::kSize);
-  const Index span = std::clamp(ceil_div(job.row_count, ceil_div(kTasks, panels)), kShortestSpan,
-                                kLongestSpan);
+  const Index span =
+      std::clamp(ceil_div(job.row_count, ceil_div(kTasks, panels)), kShortestSpan, kLongestSpan);
   const Index spans = ceil_div(job.row_count, span);
 
   // Calls f(panel, first row, rows, slot), where slot = span * query_count + first query.
@@ -99,7 +100,8 @@ struct PanelGrid {
   void each(Run run, F f) const {
     PerThread<Panel<T>, T> loaded(run.threads,
                                   [&](Arena<T>& arena) { return Panel<T>(job.columns, arena); });
-    const Index tasks = panels * spans, task_cost = std::min(span, job.row_count) * (job.columns + 8);
+    const Index tasks = panels * spans,
+                task_cost = std::min(span, job.row_count) * (job.columns + 8);
     const Index between_checks = run.threads * ceil_div(Index{1} << 27, task_cost);
     const Index in_turn = ceil_div(Index{1} << 14, task_cost);  // tiny tasks go several at a time
     for (Index done = 0; done < tasks; done += between_checks) {
@@ -182,7 +184,8 @@ void nearest(const PointSets<T>& job, T* distances, Index* positions, Run run) {
   const Buffer<Index> span_rows(grid.spans * job.query_count);
   T* squares = span_squares.data();
   grid.each(run, [&](const Panel<T>& panel, Index row, Index count, Index slot) {
-    panel.find_nearest(job.rows + row * job.columns, count, squares + slot, span_rows.data() + slot);
+    panel.find_nearest(job.rows + row * job.columns, count, squares + slot,
+                       span_rows.data() + slot);
   });
   for (Index i = 0; i < job.query_count; ++i) {
     Index best = i, best_span = 0;

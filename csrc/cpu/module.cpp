@@ -68,12 +68,11 @@ void best_row(const InstructionSet& set, handle state, handle rows_tensor, handl
               handle candidates, double beta, handle out) {
   const Rows rows(rows_tensor);
   const CriticShape shape{rows.columns};
-  const Index row =
-      launch(set, &Kernels::best_row,
-             RowChoice{shape, critic_state(state, shape), rows.data,
-                       Tensor<float, 1>("merit", merit, {rows.count}).data,
-                       Tensor<bool, 1>("candidates", candidates, {rows.count}).data, rows.count,
-                       beta});
+  const Index row = launch(
+      set, &Kernels::best_row,
+      RowChoice{shape, critic_state(state, shape), rows.data,
+                Tensor<float, 1>("merit", merit, {rows.count}).data,
+                Tensor<bool, 1>("candidates", candidates, {rows.count}).data, rows.count, beta});
   require(row >= 0, "no row is a candidate");
   *Tensor<Index, 1>("out", out, {1}).data = row;
 }

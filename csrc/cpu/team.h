@@ -74,9 +74,13 @@ struct Team {
   }
   template <class F>
   WARFAST_INLINE static auto sum(Index count, F f) {
-    decltype(f(0)) result{};
-    for (Index i = 0; i < count; ++i) result = result + f(i);
-    return result;
+    decltype(f(0)) parts[4] = {};  // four, to hide the adder's latency
+    Index i = 0;
+    for (; i + 4 <= count; i += 4) {
+      WARFAST_UNROLL for (int p = 0; p < 4; ++p) parts[p] = parts[p] + f(i + p);
+    }
+    for (; i < count; ++i) parts[0] = parts[0] + f(i);
+    return (parts[0] + parts[1]) + (parts[2] + parts[3]);
   }
 
   // Both matrices have contiguous rows.
@@ -87,7 +91,8 @@ struct Team {
     each(whole_m / side, whole_n / side, [=](Index i, Index j) {
       transpose_square(from.from(i * side, j * side), to.from(j * side, i * side));
     });
-    each(n - whole_n, whole_m, [=](Index j, Index i) { to(whole_n + j, i) = from(i, whole_n + j); });
+    each(n - whole_n, whole_m,
+         [=](Index j, Index i) { to(whole_n + j, i) = from(i, whole_n + j); });
     each(m - whole_m, n, [=](Index i, Index j) { to(j, whole_m + i) = from(whole_m + i, j); });
   }
 

@@ -41,6 +41,11 @@ def _fastest_on_cpu() -> Backend:
 
 def resolve(name: str, device: torch.device) -> Backend:
     """The back end of that name for tensors on `device`. Only "auto" ever falls back."""
+    if device.type != "cpu":
+        found = torch.accelerator.current_accelerator()
+        count = torch.accelerator.device_count() if found and found.type == device.type else 0
+        if (device.index or 0) >= count:
+            raise RuntimeError(f"PyTorch finds no device {device} on this machine")
     match name:
         case "auto":
             return _fastest_on_cpu() if device.type == "cpu" else reference

@@ -1,6 +1,7 @@
 """The compiled kernels: allocates their results and calls them."""
 
 import importlib
+import os
 from typing import Any
 
 import torch  # before the compiled module, so that both use torch's OpenMP threads
@@ -9,6 +10,9 @@ from torch import Tensor
 from warfast.backends.networks import Critic, Members, Training
 
 _cpu = importlib.import_module("warfast._cpu")
+
+# The kernels start torch's own OpenMP threads, for which a forked child would wait for ever.
+os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
 
 _WORK_BETWEEN_INTERRUPTS = 1 << 30
 

@@ -77,6 +77,8 @@ class Table:
         self.name = name
         self.names = column_names(values)
         self._array = as_numbers(values, name)
+        if self._array.shape == (0,):
+            raise ValueError(f"{name} is empty")
         if self._array.ndim != 2:
             raise ValueError(
                 f"{name} must be rows x columns, but has the shape {self._array.shape}. "

@@ -22,7 +22,9 @@ def next_in_line(
     groups, places = originals[rows[order]], np.arange(len(rows))
     group_starts = np.maximum.accumulate(np.where(np.diff(groups, prepend=-1) != 0, places, 0))
     turns = np.empty_like(rows)
-    turns[order] = places - group_starts + np.bincount(originals[taken], minlength=len(free))[groups]
+    turns[order] = (
+        places - group_starts + np.bincount(originals[taken], minlength=len(free))[groups]
+    )
 
     open_turn = np.searchsorted(np.bincount(turns).cumsum(), count, side="right")
     candidates[rows[turns == open_turn]] = True

@@ -37,7 +37,7 @@ class Ledger:
         """Record labels, and say whether any changed."""
         positions = as_positions(rows, self.size)
         given = as_numbers(in_column_order(labels, self._names, "labels"), "labels")
-        given = given[None] if np.ndim(rows) == 0 and given.shape != (1,) else given
+        given = given[None] if np.ndim(rows) == 0 else given
         if given.ndim not in (1, 2) or len(given) != len(positions) or 0 in given.shape[1:]:
             raise ValueError(
                 f"labels must have the shape ({len(positions)},) or ({len(positions)}, targets), "

@@ -11,15 +11,6 @@ from torch import Tensor
 from warfast.pool.arrays import Floats, Table
 
 
-def column_ranges(*tables: Table) -> tuple[Floats, Floats]:
-    """Each column's lowest and highest value."""
-    low, high = np.full(tables[0].columns, np.inf), np.full(tables[0].columns, -np.inf)
-    for table in tables:
-        for _, block in table.blocks():
-            low, high = np.minimum(low, block.min(1)), np.maximum(high, block.max(1))
-    return low, high
-
-
 @dataclass(frozen=True)
 class Scaling:
     """x -> (x - centre) / unit, softly clipped to ±`clip`. A column whose unit is 0 becomes 0."""
@@ -34,7 +25,9 @@ class Scaling:
 
     @classmethod
     def min_max(cls, table: Table) -> Self:
-        low, high = column_ranges(table)
+        low, high = np.full(table.columns, np.inf), np.full(table.columns, -np.inf)
+        for _, block in table.blocks():
+            low, high = np.minimum(low, block.min(1)), np.maximum(high, block.max(1))
         return cls(low, high - low)
 
     @classmethod

@@ -14,7 +14,6 @@ from warfast.strategies.round import Round
 
 _RATE = 0.01
 _FIRST_STEPS = 100
-_FEWEST_LABELS = 2
 
 
 @dataclass(frozen=True)
@@ -25,22 +24,25 @@ class WAR:
         alpha: How strongly outliers are passed over. Above 0, it costs one pass over all pairs.
         beta: The weight of the critic, which spreads a batch out, against the disagreement.
         constraint: How the critic is kept 1-Lipschitz: "bjorck" or "inf".
-        steps: The critic's training steps before each pick.
+        steps: The critic's training steps before each pick. Its very first has at least 100.
+        fewest_labels: With fewer labels than this, k-means picks the batch.
     """
 
     alpha: float = 0.0
-    beta: float = 1.0
+    beta: float = 2.0
     constraint: Constraint = "bjorck"
-    steps: int = 100
+    steps: int = 20
+    fewest_labels: int = 3
 
     def __post_init__(self) -> None:
         checks.not_negative("alpha", self.alpha)
         checks.not_negative("beta", self.beta)
         checks.one_of("constraint", self.constraint, get_args(Constraint))
         checks.whole_number("steps", self.steps, 1)
+        checks.whole_number("fewest_labels", self.fewest_labels, 1)
 
     def pick(self, state: Round, count: int) -> Tensor:
-        if state.label_count < _FEWEST_LABELS:
+        if state.label_count < self.fewest_labels:
             return kmeans_rows(state, count)
 
         rows, backend = state.pool.rows, state.pool.backend

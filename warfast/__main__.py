@@ -1,0 +1,3 @@
+from warfast.cli import app
+
+app(prog_name="warfast")

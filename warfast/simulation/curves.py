@@ -1,0 +1,98 @@
+"""Learning curves with paired seeds, and their statistics."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from warfast.learner import ActiveLearner
+from warfast.pool.arrays import Floats
+from warfast.simulation.problems import Problem
+
+_FEWEST_ROWS = 10
+_USUAL_BATCH = 32
+
+
+class Estimate(NamedTuple):
+    mean: float
+    standard_error: float | None
+    """None for a single seed."""
+
+    @classmethod
+    def of(cls, samples: Floats) -> Self:
+        error = float(samples.std(ddof=1) / np.sqrt(len(samples))) if len(samples) > 1 else None
+        return cls(float(samples.mean()), error)
+
+
+@dataclass(frozen=True)
+class Curves:
+    problem: Problem
+    backend: str
+    pool_rows: int
+    seeds: Sequence[int]
+    labels: list[int]
+    """How many were spent after each round."""
+    errors: dict[str, Floats]
+    """Each strategy's RMSE on the held-out rows, seeds x rounds."""
+    seconds: dict[str, Floats]
+    """Each strategy's time for each seed: scaling, picking, training and predicting."""
+
+    @property
+    def test_rows(self) -> int:
+        return len(self.problem.inputs) - self.pool_rows
+
+    def rmse(self, strategy: str) -> list[Estimate]:
+        return [Estimate.of(errors) for errors in self.errors[strategy].T]
+
+    def areas(self, strategy: str) -> Floats:
+        """Each seed's trapezoid area under the curve, with one unit for a full round."""
+        errors = self.errors[strategy]
+        return (errors[:, 1:] + errors[:, :-1]) / 2 @ (np.diff(self.labels) / self.labels[0])
+
+    def area_ratio(self, strategy: str, baseline: str) -> Estimate | None:
+        """The ratio of two areas, seed by seed, unless the baseline's is zero."""
+        below = self.areas(baseline)
+        return Estimate.of(self.areas(strategy) / below) if below.all() else None
+
+
+def simulate(
+    problem: Problem,
+    strategies: Sequence[str] = ("war", "random"),
+    *,
+    batch: int | None = None,
+    rounds: int = 8,
+    seeds: Sequence[int] = range(5),
+    backend: str = "auto",
+    report: Callable[[int, int], None] = lambda done, total: None,
+) -> Curves:
+    """Each seed holds out a fifth of the rows, and runs every strategy on the rest.
+
+    The default batch is 32, or less if the rounds would otherwise label over half the pool.
+    """
+    size = len(problem.inputs)
+    if size < _FEWEST_ROWS:
+        raise ValueError(f"{problem.name} has {size} labelled rows; at least {_FEWEST_ROWS} needed")
+    pool_rows = size * 4 // 5
+    batch = batch or max(1, min(_USUAL_BATCH, pool_rows // (2 * rounds)))
+    labels = [min(spent + batch, pool_rows) for spent in range(0, pool_rows, batch)[:rounds]]
+    errors = {name: np.empty((len(seeds), len(labels))) for name in strategies}
+    seconds = {name: np.empty(len(seeds)) for name in strategies}
+
+    done = 0
+    for run, seed in enumerate(seeds):
+        pool, test = np.split(np.random.default_rng(seed).permutation(size), [pool_rows])
+        test_inputs, truth = problem.inputs[test], problem.label(test)
+        for name in errors:
+            start = time.perf_counter()
+            learner = ActiveLearner(problem.inputs[pool], strategy=name, seed=seed, backend=backend)
+            for step in range(len(labels)):
+                rows = learner.ask(batch)
+                learner.tell(rows, problem.label(pool[rows]))
+                residuals = learner.predict(test_inputs) - truth
+                errors[name][run, step] = np.sqrt(np.mean(residuals**2))
+                done += 1
+                report(done, len(seeds) * len(errors) * len(labels))
+            seconds[name][run] = time.perf_counter() - start
+    return Curves(problem, learner.backend, pool_rows, seeds, labels, errors, seconds)
