@@ -6,6 +6,7 @@ import pytest
 import torch
 from hypothesis import settings
 
+from warfast import backends
 from warfast.backends import native
 
 settings.register_profile("quick", max_examples=30, derandomize=True, deadline=None, database=None)
@@ -16,6 +17,23 @@ settings.load_profile("quick")
 def kernels(request):
     """The compiled back end, on each instruction set that this processor has."""
     return native.INSTRUCTION_SETS[request.param]
+
+
+@pytest.fixture(params=[*native.INSTRUCTION_SETS, "reference"])
+def backend(request, monkeypatch):
+    """A back end's name. "cpu" comes once for each instruction set."""
+    if request.param == "reference":
+        return "reference"
+    kernels, resolve = native.INSTRUCTION_SETS[request.param], backends.resolve
+    monkeypatch.setattr(
+        backends, "resolve", lambda name, device: kernels if name == "cpu" else resolve(name, device)
+    )
+    return "cpu"
+
+
+@pytest.fixture(autouse=True)
+def _seed_torch():
+    torch.manual_seed(0)
 
 
 @pytest.fixture

@@ -103,3 +103,19 @@ def test_a_forked_child_can_pick():
             print(pool.map_async(picks, [0, 20]).get(30) == in_parent)
     """
     assert python(code) == ["True"]
+
+
+def test_kernels_run_in_forked_data_loader_workers():
+    code = """
+        import torch
+        from warfast import ops
+        x = torch.randn(3000, 128)
+        def results(_):
+            return ops.group_sort(x), ops.bjorck(x), ops.mean_distance(x, x)
+        expected = results(None)
+        loader = torch.utils.data.DataLoader(
+            [0], num_workers=1, collate_fn=results, multiprocessing_context="fork", timeout=30
+        )
+        print(all(map(torch.equal, next(iter(loader)), expected)))
+    """
+    assert python(code) == ["True"]

@@ -17,9 +17,9 @@ def test_statistics_by_hand():
 
 
 def test_the_piston_by_hand():
-    # energy 418.571, force 882.9, volume 0.00291414, stiffness 2000 + 4928.9
+    # energy 418.571, force 882.9, volume 0.00287217, stiffness 2000 + 5074.0
     inputs = np.array([[45, 0.01, 0.005, 2000, 100_000, 293, 350]])
-    assert piston_cycle_time(inputs) == pytest.approx(2 * np.pi * (45 / 6928.9) ** 0.5, rel=1e-4)
+    assert piston_cycle_time(inputs) == pytest.approx(2 * np.pi * (45 / 7074.0) ** 0.5, rel=1e-4)
 
 
 def test_only_picked_and_held_out_rows_are_labelled():

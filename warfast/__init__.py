@@ -5,11 +5,11 @@ import pkgutil
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from warfast import models, strategies
+    from warfast import models, nn, ops, strategies
     from warfast.learner import ActiveLearner, select
     from warfast.models.critic import wasserstein
 
-__all__ = ["ActiveLearner", "models", "select", "strategies", "wasserstein"]
+__all__ = ["ActiveLearner", "models", "nn", "ops", "select", "strategies", "wasserstein"]
 
 # In a checkout this folder hides the installed one, which holds the compiled module.
 __path__ = pkgutil.extend_path(__path__, __name__)

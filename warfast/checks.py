@@ -5,6 +5,8 @@ import numbers
 
 
 def whole_number(name: str, value: object, least: int) -> int:
+    if type(value) is int and value >= least:  # the usual case, kept quick for the ops
+        return value
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise TypeError(f"{name} must be a whole number, not {value!r}")
     if int(value) < least:

@@ -18,12 +18,11 @@ class ConstrainedLayer {
         outputs(outputs),
         norm(norm),
         // A single column is the same memory as a single row, which fills the lanes.
-        bjorck(team, outputs == 1 ? 1 : inputs, outputs == 1 ? inputs : outputs, arena) {}
+        bjorck(outputs == 1 ? Bjorck<Team, float>(team, 1, inputs, inputs, arena)
+ : Bjorck<Team, float>(team, inputs, outputs, outputs, arena)) {}
 
   WARFAST_FUNCTION void constrain(float* weights) const {
-    if (constraint == Constraint::bjorck) {
-      return bjorck.orthonormalise(weights, smaller(inputs, outputs));
-    }
+    if (constraint == Constraint::bjorck) return bjorck.orthonormalise(weights);
     const Matrix<float> w{weights, outputs};
     team.each(outputs, [&](Index j) {
       float sum = 0;

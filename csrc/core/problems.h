@@ -31,6 +31,13 @@ struct CriticTraining {
   Index count;
 };
 
+struct CriticEvaluation {
+  CriticShape shape;
+  const float *parameters, *rows;
+  Index count;
+  float* values;
+};
+
 // The candidate with the highest merit / std(merit) + beta * critic / std(critic).
 struct RowChoice {
   CriticShape shape;
@@ -39,6 +46,7 @@ struct RowChoice {
   const bool* candidates;
   Index count;
   double beta;
+  Index* row;  // -1 if there is no candidate
 };
 
 // columns -> width1 -> width2 -> targets, with a scale on each input. The last layer's weights are
@@ -81,6 +89,51 @@ template <class T>
 struct PointSets {
   const T *queries, *rows;
   Index query_count, row_count, columns;
+};
+
+template <class T>
+struct MeanDistance : PointSets<T> {
+  T* means;
+};
+
+// For each query, the mean over the rows of weight * the unit vector from the row to the query.
+template <class T>
+struct MeanDirection : PointSets<T> {
+  const T* weights;  // one a row
+  T* means;          // queries x columns
+};
+
+template <class T>
+struct Nearest : PointSets<T> {
+  T* distances;
+  Index* positions;
+};
+
+// The polar factors of a batch of matrices or, given the factors' gradients, the matrices'.
+template <class T>
+struct Orthonormalising {
+  const T *matrices, *gradients;
+  Index count, rows, columns;
+  Index iterations;  // 0 for as many as it takes
+  T* out;
+};
+
+enum class Move {
+  sort,        // writes the ranks, and goes on as to_ranks
+  to_ranks,    // out[rank[i]] = values[i] within each group
+  from_ranks,  // out[i] = values[rank[i]]
+};
+
+// `count` floating-point values, as integers of their size, shaped groups x size x inner.
+template <class Bits, class Rank>
+struct Grouping {
+  Move move;
+  const Bits* values;
+  Index count, size, inner;
+  Bits infinity;  // its bits in the values' format
+  Bits flip;      // -1 to sort in descending order, or 0
+  Rank* ranks;
+  Bits* out;
 };
 
 }  // namespace warfast

@@ -106,10 +106,10 @@ WARFAST_INLINE void add_rows(Team team, Index rows, Index n, Matrix<const float>
 }
 
 // One worker's dot product of two padded vectors.
-template <class Team>
-WARFAST_INLINE float dot(Team team, Index n, const float* a, const float* b) {
+template <class Team, class T>
+WARFAST_INLINE T dot(Team team, Index n, const T* a, const T* b) {
   auto sum = team.load(a) * team.load(b);
-  for (Index j = Team::template width<float>; j < n; j += Team::template width<float>) {
+  for (Index j = Team::template width<T>; j < n; j += Team::template width<T>) {
     sum += team.load(a + j) * team.load(b + j);
   }
   return team.total(sum);

@@ -8,7 +8,7 @@ namespace warfast::cpu::WARFAST_TARGET {
 
 // Members take turns on the threads, a few steps at a time, so that five members keep two threads
 // equally busy.
-inline void train_committee(const CommitteeTraining& job, Run run) {
+inline void execute(const CommitteeTraining& job, Run run) {
   constexpr Index kStepsInTurn = 20;
   const int threads = threads_for(job.members, run);
   PerThread<MemberTrainer<Team>> trainers(
@@ -30,7 +30,7 @@ inline void train_committee(const CommitteeTraining& job, Run run) {
 }
 
 // The members' mean and standard deviation, by Welford's update.
-inline void predict_committee(const CommitteePrediction& job, Run run) {
+inline void execute(const CommitteePrediction& job, Run run) {
   constexpr Index kTile = MemberPass<Team>::kTile, kBlock = 8 * kTile;
   struct Worker {
     MemberPass<Team> pass;

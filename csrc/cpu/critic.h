@@ -9,7 +9,7 @@ namespace warfast::cpu::WARFAST_TARGET {
 
 // Every thread repeats the small update on its own copy of the state, and the chunks' sums
 // alternate between two buffers. A step then costs one barrier.
-inline void train_critic(const CriticTraining& job, Run run) {
+inline void execute(const CriticTraining& job, Run run) {
   struct Worker {
     CriticPass<Team> pass;
     CriticOptimiser<Team> optimiser;
@@ -53,16 +53,16 @@ inline void train_critic(const CriticTraining& job, Run run) {
   std::copy_n(workers[0].state, 3 * shape.size(), job.state);
 }
 
-inline void critic_values(CriticShape shape, const float* parameters, const float* rows,
-                          Index count, float* values, Run run) {
-  const Chunks chunks(count);
+inline void execute(const CriticEvaluation& job, Run run) {
+  const CriticShape shape = job.shape;
+  const Chunks chunks(job.count);
   PerThread<CriticPass<Team>> passes(
       run.threads, [&](Arena<float>& arena) { return CriticPass(Team{}, shape, arena); });
   parallel_for(chunks.count, run, [&](Index chunk, int thread) {
     const CriticPass<Team>& pass = passes[thread];
-    pass.load(parameters);
+    pass.load(job.parameters);
     chunks.each_tile(chunk, pass.kTile, [&](Index row, Index size) {
-      pass.evaluate(rows + row * shape.columns, size, values + row);
+      pass.evaluate(job.rows + row * shape.columns, size, job.values + row);
     });
   });
 }
@@ -77,10 +77,10 @@ auto sum_chunks(Chunks chunks, Run run, Part part) {
   return Team::sum(chunks.count, [&](Index chunk) { return parts[chunk]; });
 }
 
-inline Index best_row(const RowChoice& job, Run run) {
+inline void execute(const RowChoice& job, Run run) {
   const Chunks chunks(job.count);
   const Buffer<float> values(job.count);
-  critic_values(job.shape, job.parameters, job.rows, job.count, values.data(), run);
+  execute(CriticEvaluation{job.shape, job.parameters, job.rows, job.count, values.data()}, run);
   const auto over_candidates = [&](const float* term) {
     return sum_chunks(chunks, run, [&](Index begin, Index size) {
       return moments(Team{}, term + begin, job.candidates + begin, size);
@@ -93,7 +93,7 @@ inline Index best_row(const RowChoice& job, Run run) {
       return ScoredRow{score(job.merit[row], values.data()[row]), job.candidates[row] ? row : -1};
     });
   });
-  return best.row;
+  *job.row = best.row;
 }
 
 }  // namespace warfast::cpu::WARFAST_TARGET

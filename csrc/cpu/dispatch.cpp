@@ -7,13 +7,13 @@
 namespace warfast::cpu {
 
 namespace baseline {
-const Kernels* kernels();
+void run_job(const Job&, Run);
 }
 namespace avx2 {
-const Kernels* kernels();
+void run_job(const Job&, Run);
 }
 namespace avx512 {
-const Kernels* kernels();
+void run_job(const Job&, Run);
 }
 
 std::vector<InstructionSet> instruction_sets() {
@@ -21,13 +21,13 @@ std::vector<InstructionSet> instruction_sets() {
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
       __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
-    sets.push_back({"avx512", avx512::kernels()});
+    sets.push_back({"avx512", avx512::run_job});
   }
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-    sets.push_back({"avx2", avx2::kernels()});
+    sets.push_back({"avx2", avx2::run_job});
   }
 #endif
-  sets.push_back({"baseline", baseline::kernels()});
+  sets.push_back({"baseline", baseline::run_job});
   return sets;
 }
 

@@ -2,36 +2,37 @@
 #pragma once
 
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "core/problems.h"
 
 namespace warfast::cpu {
 
+// Runs `rounds` rounds of multiply-adds on each thread, to measure the processor's limit.
+struct MultiplyAddLoop {
+  Index rounds;
+  double* operations;
+};
+
+using Job = std::variant<
+    CriticTraining, CriticEvaluation, RowChoice, CommitteeTraining, CommitteePrediction,
+    Orthonormalising<float>, Orthonormalising<double>,
+    MeanDistance<float>, MeanDistance<double>, MeanDirection<float>, MeanDirection<double>,
+    Nearest<float>, Nearest<double>,
+    Grouping<std::int16_t, std::uint8_t>, Grouping<std::int16_t, Index>,
+    Grouping<std::int32_t, std::uint8_t>, Grouping<std::int32_t, Index>,
+    Grouping<std::int64_t, std::uint8_t>, Grouping<std::int64_t, Index>,
+    MultiplyAddLoop>;
+
 struct Run {
   int threads;
   void (*check_interrupt)();  // may throw; long kernels call it between parallel regions
 };
 
-struct Kernels {
-  virtual void train_critic(const CriticTraining&, Run) const = 0;
-  virtual void critic_values(CriticShape, const float* parameters, const float* rows, Index count,
-                             float* values, Run) const = 0;
-  virtual Index best_row(const RowChoice&, Run) const = 0;
-  virtual void train_committee(const CommitteeTraining&, Run) const = 0;
-  virtual void predict_committee(const CommitteePrediction&, Run) const = 0;
-  virtual void mean_distance(const PointSets<float>&, float* means, Run) const = 0;
-  virtual void nearest(const PointSets<float>&, float* distances, Index* positions, Run) const = 0;
-  // Runs 12 independent chains of multiply-adds on each thread, and returns the operations done.
-  virtual double spin_multiply_adds(Index rounds, Run) const = 0;
-
- protected:
-  ~Kernels() = default;
-};
-
 struct InstructionSet {
   std::string name;
-  const Kernels* kernels;
+  void (*run_job)(const Job&, Run);
 };
 
 // Those that this processor runs, fastest first.

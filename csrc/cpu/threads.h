@@ -36,6 +36,47 @@ void parallel_for(Index tasks, Run run, F f) {
   for (Index task = 0; task < tasks; ++task) f(task, this_thread());
 }
 
+// Calls f(first, end, thread) on ranges of at least `grain` items, a few for each thread. The cut
+// depends on the threads, so it is for items that are independent.
+template <class F>
+void parallel_ranges(Index items, Index grain, Run run, F f) {
+  const Index ranges = std::clamp<Index>(items / grain, 1, 8 * run.threads);
+  parallel_for(ranges, run, [&](Index range, int thread) {
+    f(items * range / ranges, items * (range + 1) / ranges, thread);
+  });
+}
+
+// The threads of a parallel region as one team. Each repeats the sums, which are small, so the
+// results are exactly those of a single thread.
+struct AllThreads : Team {
+  template <class F>
+  WARFAST_INLINE static void each(Index count, F f) {
+#pragma omp for schedule(static)
+    for (Index i = 0; i < count; ++i) f(i);
+  }
+  template <class F>
+  WARFAST_INLINE static void each(Index m, Index n, F f) {
+    const Index parts = m > 64 ? 1 : 16;  // few rows would not share out evenly
+    each(m * parts, [&](Index task) WARFAST_INLINE_LAMBDA {
+      const Index i = task / parts, part = task % parts, end = n * (part + 1) / parts;
+      for (Index j = n * part / parts; j < end; ++j) f(i, j);
+    });
+  }
+  template <class F>
+  static auto sum(Index count, F f) {
+    const auto result = Team::sum(count, f);
+#pragma omp barrier
+    return result;
+  }
+  template <class T>
+  static void transpose(Index m, Index n, Matrix<const T> from, Matrix<T> to) {
+    each(ceil_div(m, kPadding), [=](Index strip) {
+      const Index i = strip * kPadding;
+      Team::transpose(std::min(kPadding, m - i), n, from.from(i), to.from(0, i));
+    });
+  }
+};
+
 // Uninitialised memory on a cache line's boundary.
 template <class T>
 class Buffer {

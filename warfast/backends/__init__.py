@@ -25,7 +25,6 @@ def cpu_backend() -> Backend:
     return INSTRUCTION_SETS[wanted]
 
 
-@functools.cache
 def _fastest_on_cpu() -> Backend:
     try:
         return cpu_backend()
@@ -39,6 +38,7 @@ def _fastest_on_cpu() -> Backend:
         return reference
 
 
+@functools.cache
 def resolve(name: str, device: torch.device) -> Backend:
     """The back end of that name for tensors on `device`. Only "auto" ever falls back."""
     if device.type != "cpu":

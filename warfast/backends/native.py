@@ -7,6 +7,7 @@ from typing import Any
 import torch  # before the compiled module, so that both use torch's OpenMP threads
 from torch import Tensor
 
+from warfast.backends.interface import rank_type
 from warfast.backends.networks import Critic, Members, Training
 
 _cpu = importlib.import_module("warfast._cpu")
@@ -15,6 +16,7 @@ _cpu = importlib.import_module("warfast._cpu")
 os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
 
 _WORK_BETWEEN_INTERRUPTS = 1 << 30
+_SORT, _TO_RANKS, _FROM_RANKS = range(3)
 
 
 class Native:
@@ -67,6 +69,41 @@ class Native:
         positions = queries.new_empty(len(queries), dtype=torch.int64)
         self.kernels.nearest(queries, rows, distances, positions)
         return distances, positions
+
+    def mean_direction(self, queries: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
+        means = torch.empty_like(queries)
+        self.kernels.mean_direction(queries, rows, weights, means)
+        return means
+
+    def bjorck(self, w: Tensor, iterations: int | None) -> Tensor:
+        return self.bjorck_gradient(w, None, iterations)
+
+    def bjorck_gradient(self, w: Tensor, gradient: Tensor | None, iterations: int | None) -> Tensor:
+        out = w.new_empty(w.shape)
+        self.kernels.bjorck(w, gradient, iterations or 0, out)
+        return out
+
+    def group_sort(self, x: Tensor, size: int, dim: int, descending: bool) -> tuple[Tensor, Tensor]:
+        ranks = torch.empty_like(x, dtype=rank_type(size))
+        return self._move(_SORT, x, ranks, size, dim, descending), ranks
+
+    def group_move(self, x: Tensor, ranks: Tensor, size: int, dim: int, to_ranks: bool) -> Tensor:
+        return self._move(_TO_RANKS if to_ranks else _FROM_RANKS, x, ranks, size, dim, False)
+
+    def _move(
+        self, move: int, x: Tensor, ranks: Tensor, size: int, dim: int, descending: bool
+    ) -> Tensor:
+        """The kernel works in memory order, whichever order of the dimensions that is."""
+        result = out = torch.empty_like(ranks, dtype=x.dtype)
+        strides = out.stride()
+        if x.stride() != strides:
+            x = torch.empty_like(out).copy_(x)
+        if not out.is_contiguous():
+            order = sorted(range(out.ndim), key=strides.__getitem__, reverse=True)
+            x, ranks, out = x.permute(order), ranks.permute(order).contiguous(), out.permute(order)
+        inner = strides[dim] if size > 1 else 1
+        self.kernels.move_groups(move, x, size, inner, descending, ranks, out)
+        return result
 
 
 INSTRUCTION_SETS = {kernels.name: Native(kernels) for kernels in _cpu.instruction_sets()}

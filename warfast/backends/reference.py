@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 import torch
 from torch import Tensor
 
+from warfast.backends.interface import rank_type
 from warfast.backends.networks import (
     Constraint,
     Critic,
@@ -19,17 +20,57 @@ name = "reference"
 _BLOCK_ELEMENTS = 1 << 22
 
 
-def group_sort(x: Tensor) -> Tensor:
-    return x.unflatten(-1, (-1, 2)).sort(dim=-1, descending=True, stable=True).values.flatten(-2)
+def sorted_groups(x: Tensor, size: int = 2, dim: int = 1, descending: bool = True) -> Tensor:
+    return _sort(x, size, dim, descending)[0].flatten(dim, dim + 1)
 
 
-def bjorck(w: Tensor) -> Tensor:
-    w = w / torch.linalg.matrix_norm(w.detach(), 2)
-    for _ in range(100):
-        previous, w = w, 1.5 * w - 0.5 * w @ (w.mT @ w)
-        if (w - previous).abs().max() < 1e-6:
+def _sort(x: Tensor, size: int, dim: int, descending: bool) -> tuple[Tensor, Tensor]:
+    return _groups(x, size, dim).sort(dim=dim + 1, descending=descending, stable=True)
+
+
+def _groups(x: Tensor, size: int, dim: int) -> Tensor:
+    return x.unflatten(dim, (x.shape[dim] // size, size))
+
+
+def group_sort(x: Tensor, size: int, dim: int, descending: bool) -> tuple[Tensor, Tensor]:
+    values, order = _sort(x, size, dim, descending)
+    ranks = order.argsort(dim + 1).to(rank_type(size))
+    return _laid_out_as(x, values), _laid_out_as(x, ranks)
+
+
+def group_move(x: Tensor, ranks: Tensor, size: int, dim: int, to_ranks: bool) -> Tensor:
+    groups, index = _groups(x, size, dim), _groups(ranks, size, dim).long()
+    moved = groups.scatter(dim + 1, index, groups) if to_ranks else groups.gather(dim + 1, index)
+    return _laid_out_as(ranks, moved)
+
+
+def _laid_out_as(model: Tensor, groups: Tensor) -> Tensor:
+    return torch.empty_like(model, dtype=groups.dtype).copy_(groups.reshape(model.shape))
+
+
+def bjorck(w: Tensor, iterations: int | None = None) -> Tensor:
+    if w.shape[-2] < w.shape[-1]:
+        return bjorck(w.mT, iterations).mT.contiguous()
+    if w.numel() == 0:
+        return w.clone()
+    z = _divide(w.double(), w.detach().abs().amax((-2, -1), keepdim=True))
+    z = _divide(z, (z.mT @ z).square().sum((-2, -1), keepdim=True), power=0.25)
+    identity = torch.eye(w.shape[-1], dtype=z.dtype, device=z.device)
+    for _ in range(iterations or 100):
+        gram = z.mT @ z
+        z = 1.5 * z - 0.5 * z @ gram
+        if iterations is None and not ((gram - identity).abs() > 1e-12).any():
             break
-    return w
+    return z.to(w.dtype)
+
+
+def _divide(z: Tensor, by: Tensor, power: float = 1) -> Tensor:
+    return z / by.masked_fill(by == 0, 1) ** power
+
+
+@torch.inference_mode(False)
+def bjorck_gradient(w: Tensor, gradient: Tensor, iterations: int | None) -> Tensor:
+    return _gradient(lambda z: (bjorck(z, iterations) * gradient).sum(), w.clone()).contiguous()
 
 
 def constrain(layers: CriticLayers, constraint: Constraint) -> CriticLayers:
@@ -42,7 +83,7 @@ def constrain(layers: CriticLayers, constraint: Constraint) -> CriticLayers:
 
 def critic_forward(layers: CriticLayers, rows: Tensor) -> Tensor:
     w1, b1, w2, b2, w3 = layers
-    return (group_sort(group_sort(rows @ w1 + b1) @ w2 + b2) @ w3).squeeze(-1)
+    return (sorted_groups(sorted_groups(rows @ w1 + b1) @ w2 + b2) @ w3).squeeze(-1)
 
 
 def members_forward(layers: MemberLayers, rows: Tensor) -> Tensor:
@@ -137,3 +178,11 @@ def nearest(queries: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
     found = [block.min(1) for block in _distance_blocks(queries, rows)]
     distances, positions = map(torch.cat, zip(*found, strict=True))
     return distances.to(rows.dtype), positions
+
+
+def mean_direction(queries: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
+    means = []
+    for block in queries.split(max(1, _BLOCK_ELEMENTS // rows.numel())):
+        differences = block.double()[:, None] - rows
+        means.append(weights.double() @ _divide(differences, differences.norm(dim=2, keepdim=True)))
+    return (torch.cat(means) / len(rows)).to(rows.dtype)

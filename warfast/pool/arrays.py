@@ -36,7 +36,7 @@ def as_numbers(values: Any, name: str) -> NDArray[Any]:
 
 def _convert_objects(array: NDArray[Any], name: str, names: list[Any] | None) -> Floats:
     if pandas := sys.modules.get("pandas"):  # without it, there is no pandas.NA to meet
-        array = np.where(pandas.isna(array), None, array)
+        array = np.where(pandas.isna(array), np.nan, array.astype(object))
     try:
         return array.astype(np.float64)
     except (TypeError, ValueError):
