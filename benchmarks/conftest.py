@@ -6,6 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 import pytest
+import torch
 
 from warfast.backends import cpu_backend
 
@@ -32,6 +33,15 @@ def peak_flops():
         return cpu_backend().kernels.spin_multiply_adds(10**7) / (time.perf_counter() - start)
 
     return max(rate() for _ in range(10))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _settled_allocator():
+    """Once glibc has freed a large block, it keeps smaller ones instead of mapping them anew.
+
+    Without this, whoever runs first pays for page faults that the others do not.
+    """
+    torch.empty(31 << 20, dtype=torch.uint8)
 
 
 @pytest.fixture

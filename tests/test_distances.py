@@ -130,3 +130,25 @@ def test_threads_change_nothing(on_threads):
 def test_bad_input(op, queries, rows, message):
     with pytest.raises(ValueError, match=message):
         op(queries, rows)
+
+
+SHAPES = {
+    "round": lambda x: x,
+    "heavy tails": lambda x: x / torch.rand(len(x), 1) ** 2,
+    "one wide column": lambda x: x * torch.tensor([1e3] + [1] * (x.shape[1] - 1)),
+    "whole numbers": lambda x: x.round(),
+    "tiny and off centre": lambda x: x * 1e-12 + 1e-10,
+    "nearly flat": lambda x: x[:, :2] @ torch.randn(2, x.shape[1]) + 1e-3 * x,
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(("rows", "columns"), [(33_000, 13), (1_500, 77), (1_100, 4_000)])
+def test_screening_by_bytes_misses_no_nearest_row(shape, rows, columns):
+    points = SHAPES[shape](torch.randn(257 + rows, columns))
+    found = ops.nearest(points[:257], points[257:])
+    # Too few queries to be screened.
+    expected = torch.cat([ops.nearest(part, points[257:])[0] for part in points[:257].split(200)])
+    assert_close(found.distance, expected, rtol=1e-5, atol=0)
+    gaps = points[:257].double() - points[257:][found.position]
+    assert_close(found.distance, gaps.norm(dim=1).float(), rtol=1e-5, atol=0)

@@ -22,28 +22,34 @@ class Bjorck {
         rank(smaller(m, n)),
         gram(arena.take(n * stride)),
         cross(arena.take(n * stride)),
-        spare(arena.take(larger(m, n) * stride)) {}
+        cross_transposed(arena.take(n * stride)),
+ spare(arena.take(m * stride)) {}
 
   // Replaces w by its polar factor, and a gradient of that factor by the gradient of w.
   WARFAST_FUNCTION void orthonormalise(T* w, T* gradient = nullptr) const {
-    double floor = kEpsilon;   // where a singular value that is all rounding has got to
-    double low = kFirstGuess;  // where the smallest singular value is thought to be
+    // These follow singular values through the steps, in units of the first bound on the largest.
+    double floor = kEpsilon;  // one that is nothing but rounding, for which there is no waiting
+    double guess = kLowestGuess;  // the smallest, as far as is known
     for (bool first = true;; first = false) {
       const Spectrum spectrum = measure(w);
       if (!(spectrum.mean > 0)) return;
       // A step leaves the singular values at most 1, so only the first has to bound them.
       const double top = first ? smaller(spectrum.at_most(), spectrum.norm()) : 1;
-      const double certain = smaller(1.0, larger(floor, root(spectrum.at_least(!first) / top)));
-      if (!first) low = smaller(low, larger(kFirstGuess, root(spectrum.smallest_at_most())));
-      low = larger(low, certain);
+      const auto singular = [=](double square) { return std::sqrt(larger(0.0, smaller(1.0, square / top))); };
+      const double certain = larger(floor, singular(spectrum.at_least(!first)));
+      const double high = first ? singular(spectrum.mean + spectrum.likely_reach()) : 1;
+      double low = larger(guess, singular(spectrum.mean - spectrum.likely_reach()));
+      if (!first) low = smaller(low, singular(spectrum.smallest_at_most()));
+      low = larger(larger(low, certain), kLowestGuess);
 
-      // Stretch first, so that both ends of [low, 1] land on the same value.
-      const double stretch = std::sqrt(3 / (1 + low + low * low));
+      // Stretch so that `low` and `high` land on the same value. Past √3, a sign would flip.
+      const double stretch = std::sqrt(smaller(3 / (high * high + high * low + low * low), 2.85));
       step(w, gradient, stretch / std::sqrt(top), spectrum.mean);
-      low = cubic(stretch * low), floor = cubic(stretch * floor);
-      if (!(1 - cubic(stretch * certain) > 4 * kEpsilon)) break;
+      guess = cubic(stretch * low), floor = smaller(cubic(stretch * floor), cubic(stretch));
+      if (!(1 - smaller(cubic(stretch * certain), cubic(stretch)) > 4 * kEpsilon)) break;
     }
-    if (gradient) pull_back(w, gradient);  // the derivative converges one step after the value
+    // The derivative converges one step after the value. By now WᵀW = I.
+    if (gradient) add_turning(w, gradient, gradient, -0.5);
   }
 
   // Divides w by the root of |WᵀW|, its Frobenius norm, and takes `count` plain steps. A gradient
@@ -70,7 +76,8 @@ class Bjorck {
 
  private:
   static constexpr double kEpsilon = sizeof(T) == 4 ? FLT_EPSILON : DBL_EPSILON;
-  static constexpr double kFirstGuess = 0.05;
+  static constexpr Index kBand = 64;
+  static constexpr double kLowestGuess = 0.05;
 
   // What two sums over WᵀW tell about its eigenvalues, the squared singular values.
   struct Spectrum {
@@ -78,6 +85,7 @@ class Bjorck {
     double scatter;  // the sum of their squared distances from the mean
 
     WARFAST_INLINE double norm() const { return std::sqrt(scatter + count * mean * mean); }
+    WARFAST_INLINE double likely_reach() const { return 2.5 * std::sqrt(scatter / count); }
     WARFAST_INLINE double at_most() const { return mean + std::sqrt(scatter); }
     WARFAST_INLINE double at_least(bool none_above_one) const {
       return larger(mean - std::sqrt(scatter), none_above_one ? 1 - deficit() : 0);
@@ -90,11 +98,14 @@ class Bjorck {
   };
 
   WARFAST_INLINE static double cubic(double s) { return 1.5 * s - 0.5 * s * s * s; }
-  WARFAST_INLINE static double root(double x) { return std::sqrt(larger(x, 0.0)); }
 
   // Sets gram = WᵀW - mean I, and returns the mean. Near the end that is small, and so accurate.
   WARFAST_FUNCTION T centred_gram(const T* w) const {
-    multiply_transposed(w, w, gram);
+    for (Index j = 0; j < n; j += kBand) {  // the upper bands, and their mirror images
+      const Index band = smaller(kBand, n - j);
+      multiply_transposed(w, w, j + band, j, padded(band), gram);
+      if (j > 0) team.transpose(j, band, Matrix<const T>{gram + j, stride}, Matrix<T>{gram + j * stride, stride});
+    }
     const T mean = team.sum(n, [&](Index i) { return double{gram[i * stride + i]}; }) / rank;
     team.each(n, [&](Index i) { gram[i * stride + i] -= mean; });
     return mean;
@@ -115,13 +126,18 @@ class Bjorck {
 
   // g <- p g + q (g gram + W (Wᵀg + gᵀW))
   WARFAST_FUNCTION void step_gradient(const T* w, T* g, T p, T q) const {
-    multiply_transposed(w, g, cross);
-    team.transpose(n, n, Matrix<const T>{cross, stride}, Matrix<T>{spare, stride});
-    team.each(n, n, [=, sum = cross, other = spare, stride = stride](Index i, Index j) {
+    combine(p, g, q, g, gram, spare);
+    add_turning(w, g, spare, q);
+  }
+
+  // g <- start + q W (Wᵀg + gᵀW)
+  WARFAST_FUNCTION void add_turning(const T* w, T* g, const T* start, T q) const {
+    multiply_transposed(w, g, n, 0, padded(n), cross);
+    team.transpose(n, n, Matrix<const T>{cross, stride}, Matrix<T>{cross_transposed, stride});
+    team.each(n, n, [=, sum = cross, other = cross_transposed, stride = stride](Index i, Index j) {
       sum[i * stride + j] += other[i * stride + j];
     });
-    combine(p, g, q, g, gram, spare);
-    combine(1, spare, q, w, cross, g);
+    combine(1, start, q, w, cross, g);
   }
 
   template <class F>
@@ -134,10 +150,10 @@ class Bjorck {
         rows, [&](Index i) { return double{dot(team, padded(n), a + i * stride, b + i * stride)}; });
   }
 
-  // out = aᵀ b
-  WARFAST_FUNCTION void multiply_transposed(const T* a, const T* b, T* out) const {
-    product(team, n, padded(n), m, Matrix<const T>{a, 1, stride}, Matrix<const T>{b, stride},
-            [team = team, stride = stride, out](Index i, Index j, auto sum) {
+  // The first `rows` rows of out = aᵀ b, in `columns` columns from `first` on.
+  WARFAST_FUNCTION void multiply_transposed(const T* a, const T* b, Index rows, Index first, Index columns, T* out) const {
+    product(team, rows, columns, m, Matrix<const T>{a, 1, stride}, Matrix<const T>{b + first, stride},
+            [team = team, stride = stride, out = out + first](Index i, Index j, auto sum) {
               team.store(out + i * stride + j, sum);
             });
   }
@@ -152,7 +168,7 @@ class Bjorck {
 
   Team team;
   Index m, n, stride, rank;
-  T *gram, *cross, *spare;
+  T *gram, *cross, *cross_transposed, *spare;
 };
 
 }  // namespace warfast

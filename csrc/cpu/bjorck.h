@@ -1,7 +1,6 @@
 // Batched Björck: a thread for each matrix or, for a few large ones, all threads on each in turn.
 #pragma once
 
-#include <cstring>
 #include <limits>
 
 #include "core/bjorck.h"
@@ -87,20 +86,16 @@ void execute(const Orthonormalising<T>& job, Run run) {
     PerThread<Orthonormaliser<AllThreads, T>, T> shared(
         1, [&](Arena<T>& arena) { return Orthonormaliser<AllThreads, T>(job, arena); });
     for (Index matrix = 0; matrix < job.count; ++matrix) {
-      run.check_interrupt();
+      if (matrix > 0) run.check_interrupt();
 #pragma omp parallel num_threads(run.threads)
       shared[0](matrix);
     }
     return;
   }
-  const Index in_turn = ceil_div(1 << 15, cost), turns = ceil_div(job.count, in_turn);
-  run.threads = threads_for(turns, run);
+  run.threads = threads_for(job.count, run);
   PerThread<Orthonormaliser<Team, T>, T> workers(
       run.threads, [&](Arena<T>& arena) { return Orthonormaliser<Team, T>(job, arena); });
-  parallel_for(turns, run, [&](Index turn, int thread) {
-    const Index end = std::min(job.count, (turn + 1) * in_turn);
-    for (Index matrix = turn * in_turn; matrix < end; ++matrix) workers[thread](matrix);
-  });
+  interruptible_for(job.count, cost / 4, run, [&](Index matrix, int thread) { workers[thread](matrix); });
 }
 
 }  // namespace warfast::cpu::WARFAST_TARGET

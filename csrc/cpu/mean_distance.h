@@ -39,15 +39,15 @@ void mean_distance_within(const T* rows, Index count, Index columns, T* means, R
     P panel;
     T* row_lanes;
   };
-  const Index block = std::clamp<Index>(count / 16 / P::kSize, 1, 384 / P::kSize) * P::kSize;
+  const Index block = std::clamp<Index>(Index(8 * std::sqrt(count)) / P::kSize, 1, 768 / P::kSize) * P::kSize;
   const Index blocks = ceil_div(count, block);
   std::vector<double> as_query(count), as_row(count);
   PerThread<Worker, T> workers(run.threads, [&](Arena<T>& arena) {
     return Worker{{columns, arena}, arena.take(block * P::kWidth)};
   });
   for (Index offset = 0; 2 * offset <= blocks; ++offset) {
-    if (offset > 0) run.check_interrupt();
-    parallel_for(2 * offset == blocks ? offset : blocks, run, [&](Index task, int thread) {
+    const Index cost = block * block / P::kSize * (columns + 8);
+    interruptible_for(2 * offset == blocks ? offset : blocks, cost, run, [&](Index task, int thread) {
       auto& [panel, row_lanes] = workers[thread];
       // The last block may be ragged, so it never plays the queries of another.
       const Index other = (task + offset) % blocks;

@@ -55,7 +55,6 @@ struct PanelTask {
   Index query, queries;  // the first, and how many
   Index row, rows;
   Index slot;  // where the first query's result goes, among spans x queries
-  int thread;
 };
 
 // Shares out queries x rows as panels x spans of rows. Few queries make many spans, so that every
@@ -76,20 +75,13 @@ struct PanelGrid {
     PerThread<Panel<T>, T> loaded(run.threads,
                                   [&](Arena<T>& arena) { return Panel<T>(columns, arena); });
     const Index cost = (std::min(span, points.row_count) + 8) * (columns + 8);
-    const Index between_checks = run.threads * ceil_div(1 << 27, cost);
-    for (Index done = 0; done < tasks; done += between_checks) {
-      if (done > 0) run.check_interrupt();
-      const auto work = [&](Index first, Index end, int thread) {
-        for (Index task = done + first; task < done + end; ++task) {
-          const Index query = task % panels * Panel<T>::kSize, row = task / panels * span;
-          const Index queries = std::min(Panel<T>::kSize, points.query_count - query);
-          loaded[thread].load(points.queries + query * columns, queries);
-          f(loaded[thread], PanelTask{query, queries, row, std::min(span, points.row_count - row),
-                                      task / panels * points.query_count + query, thread});
-        }
-      };
-      parallel_ranges(std::min(between_checks, tasks - done), ceil_div(1 << 13, cost), run, work);
-    }
+    interruptible_for(tasks, cost, run, [&](Index task, int thread) {
+      const Index query = task % panels * Panel<T>::kSize, row = task / panels * span;
+      const Index queries = std::min(Panel<T>::kSize, points.query_count - query);
+      loaded[thread].load(points.queries + query * columns, queries);
+      f(loaded[thread], PanelTask{query, queries, row, std::min(span, points.row_count - row),
+                                  task / panels * points.query_count + query});
+    });
   }
 };
 

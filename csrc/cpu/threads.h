@@ -36,14 +36,30 @@ void parallel_for(Index tasks, Run run, F f) {
   for (Index task = 0; task < tasks; ++task) f(task, this_thread());
 }
 
-// Calls f(first, end, thread) on ranges of at least `grain` items, a few for each thread. The cut
-// depends on the threads, so it is for items that are independent.
+// Calls f(first, end, thread) once on each thread, as far as there are `grain` items for each. A
+// thread gets the same part of like-sized arrays each time, which may still be in its cache.
 template <class F>
 void parallel_ranges(Index items, Index grain, Run run, F f) {
-  const Index ranges = std::clamp<Index>(items / grain, 1, 8 * run.threads);
-  parallel_for(ranges, run, [&](Index range, int thread) {
-    f(items * range / ranges, items * (range + 1) / ranges, thread);
-  });
+  const int ranges = threads_for(items / grain, run);
+  if (ranges == 1) return f(0, items, 0);
+#pragma omp parallel for schedule(static) num_threads(run.threads)
+  for (int range = 0; range < ranges; ++range) {
+    f(items * range / ranges, items * (range + 1) / ranges, range);
+  }
+}
+
+// parallel_for, with a look for Ctrl-C a few times a second. `cost` is about a task's cycles.
+template <class F>
+void interruptible_for(Index tasks, Index cost, Run run, F f) {
+  const Index between_checks = run.threads * ceil_div(1 << 27, cost), in_turn = ceil_div(1 << 13, cost);
+  for (Index done = 0; done < tasks; done += between_checks) {
+    const Index count = std::min(between_checks, tasks - done);
+    if (count * cost > 1 << 22) run.check_interrupt();
+    parallel_for(ceil_div(count, in_turn), run, [&](Index turn, int thread) {
+      const Index end = std::min(count, (turn + 1) * in_turn);
+      for (Index task = turn * in_turn; task < end; ++task) f(done + task, thread);
+    });
+  }
 }
 
 // The threads of a parallel region as one team. Each repeats the sums, which are small, so the
@@ -56,7 +72,7 @@ struct AllThreads : Team {
   }
   template <class F>
   WARFAST_INLINE static void each(Index m, Index n, F f) {
-    const Index parts = m > 64 ? 1 : 16;  // few rows would not share out evenly
+    const Index parts = m > 64 ? 1 : std::min<Index>(n, 64);  // few rows would not share out evenly
     each(m * parts, [&](Index task) WARFAST_INLINE_LAMBDA {
       const Index i = task / parts, part = task % parts, end = n * (part + 1) / parts;
       for (Index j = n * part / parts; j < end; ++j) f(i, j);

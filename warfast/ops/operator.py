@@ -44,7 +44,8 @@ class Operator:
 
         methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
         function: Any = type(name.title().replace("_", ""), (torch.autograd.Function,), methods)
-        self._kernel, self._recorded = kernel, function.apply
+        # Function.apply only adds support for torch.func, which never comes here.
+        self._kernel, self._recorded = kernel, super(torch.autograd.Function, function).apply
 
     def __call__(self, *inputs: Any) -> Any:
         if (
