@@ -18,6 +18,12 @@ endif()
 include_directories(csrc)
 add_compile_options(-Wall -Wextra -ffp-contract=fast -fno-math-errno)
 
+option(WARFAST_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+if(WARFAST_SANITIZE)
+  add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
 pybind11_add_module(_cpu NO_EXTRAS csrc/cpu/module.cpp csrc/cpu/dispatch.cpp)
 install(TARGETS _cpu DESTINATION warfast)
 

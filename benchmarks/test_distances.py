@@ -62,7 +62,15 @@ def check(found, expected):
 @pytest.mark.parametrize("contender", MEANS)
 @pytest.mark.parametrize(
     ("size", "columns"),
-    [(777, 11), (20_000, 2), (20_000, 16), (20_000, 32), (9_001, 100), (10_000, 256), (5_000, 1_024)],
+    [
+        (777, 11),
+        (20_000, 2),
+        (20_000, 16),
+        (20_000, 32),
+        (9_001, 100),
+        (10_000, 256),
+        (5_000, 1_024),
+    ],
 )
 def test_mean_distance(race, size, columns, contender):
     rows, function = torch.randn(size, columns), MEANS[contender]

@@ -26,7 +26,9 @@ def backend(request, monkeypatch):
         return "reference"
     kernels, resolve = native.INSTRUCTION_SETS[request.param], backends.resolve
     monkeypatch.setattr(
-        backends, "resolve", lambda name, device: kernels if name == "cpu" else resolve(name, device)
+        backends,
+        "resolve",
+        lambda name, device: kernels if name == "cpu" else resolve(name, device),
     )
     return "cpu"
 

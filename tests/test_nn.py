@@ -196,7 +196,11 @@ def test_opcheck(name):
 def test_deel_torchlip_agrees(x):
     torchlip = pytest.importorskip("deel.torchlip")
     features, images = torch.randn(9, 12), torch.randn(2, 12, 3, 3)
-    for theirs, size in [(torchlip.GroupSort2(), 2), (torchlip.GroupSort(4), 4), (torchlip.FullSort(), None)]:
+    for theirs, size in [
+        (torchlip.GroupSort2(), 2),
+        (torchlip.GroupSort(4), 4),
+        (torchlip.FullSort(), None),
+    ]:
         assert torch.equal(nn.GroupSort(size, descending=False)(features), theirs(features))
     assert torch.equal(nn.GroupSort(2, 1, descending=False)(images), torchlip.GroupSort2()(images))
     theirs, ours = torchlip.SpectralLinear(5, 16), nn.BjorckLinear(5, 16)

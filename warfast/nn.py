@@ -73,7 +73,9 @@ class BjorckLinear(nn.Linear):
         backend: str = "auto",
     ) -> None:
         super().__init__(in_features, out_features, bias, device, dtype)
-        parametrize.register_parametrization(self, "weight", Orthonormal(iterations, backend=backend))
+        parametrize.register_parametrization(
+            self, "weight", Orthonormal(iterations, backend=backend)
+        )
 
     @torch.no_grad()
     def reset_parameters(self) -> None:
@@ -86,7 +88,7 @@ class BjorckLinear(nn.Linear):
 
 
 class LipschitzMLP(nn.Module):
-    """`BjorckLinear` layers with a `GroupSort` between them. The default is WAR's critic's shape."""
+    """`BjorckLinear` layers with `GroupSort` between them. By default, shaped as WAR's critic."""
 
     def __init__(
         self,
@@ -111,7 +113,9 @@ class LipschitzMLP(nn.Module):
                 if group_size and inputs % group_size:
                     raise ValueError(f"the hidden width {inputs} is not groups of {group_size}")
             self.layers.append(
-                BjorckLinear(inputs, outputs, bias, device, dtype, iterations=iterations, backend=backend)
+                BjorckLinear(
+                    inputs, outputs, bias, device, dtype, iterations=iterations, backend=backend
+                )
             )
 
     def forward(self, x: Tensor) -> Tensor:

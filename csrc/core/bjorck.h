@@ -23,19 +23,21 @@ class Bjorck {
         gram(arena.take(n * stride)),
         cross(arena.take(n * stride)),
         cross_transposed(arena.take(n * stride)),
- spare(arena.take(m * stride)) {}
+        spare(arena.take(m * stride)) {}
 
   // Replaces w by its polar factor, and a gradient of that factor by the gradient of w.
   WARFAST_FUNCTION void orthonormalise(T* w, T* gradient = nullptr) const {
     // These follow singular values through the steps, in units of the first bound on the largest.
-    double floor = kEpsilon;  // one that is nothing but rounding, for which there is no waiting
+    double floor = kEpsilon;      // one that is nothing but rounding, for which there is no waiting
     double guess = kLowestGuess;  // the smallest, as far as is known
     for (bool first = true;; first = false) {
       const Spectrum spectrum = measure(w);
       if (!(spectrum.mean > 0)) return;
       // A step leaves the singular values at most 1, so only the first has to bound them.
       const double top = first ? smaller(spectrum.at_most(), spectrum.norm()) : 1;
-      const auto singular = [=](double square) { return std::sqrt(larger(0.0, smaller(1.0, square / top))); };
+      const auto singular = [=](double square) {
+        return std::sqrt(larger(0.0, smaller(1.0, square / top)));
+      };
       const double certain = larger(floor, singular(spectrum.at_least(!first)));
       const double high = first ? singular(spectrum.mean + spectrum.likely_reach()) : 1;
       double low = larger(guess, singular(spectrum.mean - spectrum.likely_reach()));
@@ -104,7 +106,9 @@ class Bjorck {
     for (Index j = 0; j < n; j += kBand) {  // the upper bands, and their mirror images
       const Index band = smaller(kBand, n - j);
       multiply_transposed(w, w, j + band, j, padded(band), gram);
-      if (j > 0) team.transpose(j, band, Matrix<const T>{gram + j, stride}, Matrix<T>{gram + j * stride, stride});
+      if (j > 0)
+        team.transpose(j, band, Matrix<const T>{gram + j, stride},
+                       Matrix<T>{gram + j * stride, stride});
     }
     const T mean = team.sum(n, [&](Index i) { return double{gram[i * stride + i]}; }) / rank;
     team.each(n, [&](Index i) { gram[i * stride + i] -= mean; });
@@ -146,13 +150,16 @@ class Bjorck {
   }
 
   WARFAST_FUNCTION double inner(Index rows, const T* a, const T* b) const {
-    return team.sum(
-        rows, [&](Index i) { return double{dot(team, padded(n), a + i * stride, b + i * stride)}; });
+    return team.sum(rows, [&](Index i) {
+      return double{dot(team, padded(n), a + i * stride, b + i * stride)};
+    });
   }
 
   // The first `rows` rows of out = aᵀ b, in `columns` columns from `first` on.
-  WARFAST_FUNCTION void multiply_transposed(const T* a, const T* b, Index rows, Index first, Index columns, T* out) const {
-    product(team, rows, columns, m, Matrix<const T>{a, 1, stride}, Matrix<const T>{b + first, stride},
+  WARFAST_FUNCTION void multiply_transposed(const T* a, const T* b, Index rows, Index first,
+                                            Index columns, T* out) const {
+    product(team, rows, columns, m, Matrix<const T>{a, 1, stride},
+            Matrix<const T>{b + first, stride},
             [team = team, stride = stride, out = out + first](Index i, Index j, auto sum) {
               team.store(out + i * stride + j, sum);
             });

@@ -19,7 +19,7 @@ class ConstrainedLayer {
         norm(norm),
         // A single column is the same memory as a single row, which fills the lanes.
         bjorck(outputs == 1 ? Bjorck<Team, float>(team, 1, inputs, inputs, arena)
- : Bjorck<Team, float>(team, inputs, outputs, outputs, arena)) {}
+                            : Bjorck<Team, float>(team, inputs, outputs, outputs, arena)) {}
 
   WARFAST_FUNCTION void constrain(float* weights) const {
     if (constraint == Constraint::bjorck) return bjorck.orthonormalise(weights);

@@ -53,7 +53,8 @@ class Orthonormaliser {
 
   void read(const T* from, T scale, T* to) const {
     const Index n = this->n, stride = this->stride;
-    each_lanes<T>(team, m, padded(n), [=](Index i, Index j) { Team::store(to + i * stride + j, Team::Lanes<T>{}); });
+    each_lanes<T>(team, m, padded(n),
+                  [=](Index i, Index j) { Team::store(to + i * stride + j, Team::Lanes<T>{}); });
     if (job.rows < job.columns) {
       team.transpose(n, m, Matrix<const T>{from, m}, Matrix<T>{to, stride});
       team.each(m, n, [=](Index i, Index j) { to[i * stride + j] *= scale; });
@@ -95,7 +96,8 @@ void execute(const Orthonormalising<T>& job, Run run) {
   run.threads = threads_for(job.count, run);
   PerThread<Orthonormaliser<Team, T>, T> workers(
       run.threads, [&](Arena<T>& arena) { return Orthonormaliser<Team, T>(job, arena); });
-  interruptible_for(job.count, cost / 4, run, [&](Index matrix, int thread) { workers[thread](matrix); });
+  interruptible_for(job.count, cost / 4, run,
+                    [&](Index matrix, int thread) { workers[thread](matrix); });
 }
 
 }  // namespace warfast::cpu::WARFAST_TARGET

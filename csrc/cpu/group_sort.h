@@ -16,9 +16,10 @@ namespace warfast::cpu::WARFAST_TARGET {
 // Keys ascend in the order wanted. As in torch.sort, NaN is the largest value and -0 equals 0.
 template <class Bits, class V>
 WARFAST_INLINE V sort_key(V bits, Bits infinity, Bits flip) {
-  constexpr Bits top = std::numeric_limits<Bits>::max();
-  const V magnitude = bits & top;
-  const V key = magnitude > infinity ? V(top - V{}) : bits < 0 ? V(-magnitude) : magnitude;
+  const V magnitude = bits & std::numeric_limits<Bits>::max();
+  const V key = magnitude > infinity ? V(Bits(infinity + 1) - V{})
+                : bits < 0           ? V(-magnitude)
+                                     : magnitude;
   return key ^ flip;
 }
 
@@ -41,7 +42,8 @@ class SmallGroups {
     if constexpr (How == Move::sort) ranks = rank(values, job.infinity, job.flip);
     WARFAST_UNROLL for (int i = 0; i < kVectors; ++i) {
       if constexpr (How == Move::sort) {
-        *reinterpret_cast<typename RankLanes::Unaligned*>(job.ranks + place(i)) = __builtin_convertvector(ranks[i], typename RankLanes::Type);
+        *reinterpret_cast<typename RankLanes::Unaligned*>(job.ranks + place(i)) =
+            __builtin_convertvector(ranks[i], typename RankLanes::Type);
       } else {
         ranks[i] = widen(job.ranks + place(i), std::make_index_sequence<kWidth>{});
       }
@@ -63,9 +65,8 @@ class SmallGroups {
     WARFAST_UNROLL for (V& key : keys) key = sort_key(key, infinity, flip);
     WARFAST_UNROLL for (int i = 0; i < kVectors; ++i) {
       each_partner([&]<int S>() WARFAST_INLINE_LAMBDA {
-        const V wins_ties = (member(i) ^ Bits{S}) < member(i);  // -1 where the partner is earlier
-        const V other = partner<S>(keys, i);
-        ranks[i] -= wins_ties ? other <= keys[i] : other < keys[i];
+        const V earlier = (member(i) ^ Bits{S}) < member(i);  // -1 for a partner that wins ties
+        ranks[i] = partner<S>(keys, i) + earlier < keys[i] ? ranks[i] + 1 : ranks[i];
       });
     }
     return ranks;
@@ -119,8 +120,8 @@ class AnyGroups {
       : job(job),
         counting(job.size <= std::min<Index>(256, 16 * kWidth)),
         scratch(arena.take(job.move != Move::sort ? 0
-                           : counting ? job.size * kWidth
-                                      : 2 * job.size * sizeof(Entry) / sizeof(Bits))) {}
+                           : counting             ? job.size * kWidth
+                                                  : 2 * job.size * sizeof(Entry) / sizeof(Bits))) {}
 
   void operator()(Index first, Index count) const {
     Index starts[kWidth], outer = first / job.inner, inner = first % job.inner;
@@ -140,7 +141,8 @@ class AnyGroups {
     const auto job = this->job;  // byte stores could alias the member
     Bits* keys = scratch;
     for (Index i = 0; i < job.size; ++i) {
-      for (Index g = 0; g < count; ++g) keys[i * kWidth + g] = job.values[starts[g] + i * job.inner];
+      for (Index g = 0; g < count; ++g)
+        keys[i * kWidth + g] = job.values[starts[g] + i * job.inner];
     }
     for (Bits* key = keys; key < keys + job.size * kWidth; key += kWidth) {
       Team::store(key, sort_key(Team::load(key), job.infinity, job.flip));
@@ -148,8 +150,9 @@ class AnyGroups {
     for (Index i = 0; i < job.size; ++i) {
       const V key = Team::load(keys + i * kWidth);
       const auto other = [=](Index j) { return Team::load(keys + j * kWidth); };
-      const V ranks = -Team::sum(i, [=](Index j) { return V(other(j) <= key); }) -
-                      Team::sum(job.size - i - 1, [=](Index j) { return V(other(i + 1 + j) < key); });
+      const V ranks = -Team::sum(i, [=](Index j) {
+        return V(other(j) <= key);
+      }) - Team::sum(job.size - i - 1, [=](Index j) { return V(other(i + 1 + j) < key); });
       for (Index g = 0; g < count; ++g) job.ranks[starts[g] + i * job.inner] = ranks[g];
     }
   }
@@ -199,17 +202,19 @@ void move_small_groups(const Grouping<Bits, std::uint8_t>& job, Run run) {
   const auto move_all = [&]<Move How>() {
     parallel_ranges(job.count / (length * kCopies) * per_line, (1 << 15) / (kWidth * kCopies), run,
                     [&](Index first, Index end, int) {
-      const auto local = job;  // byte stores could alias the caller's
-      for (Index line = first / per_line; line * per_line < end; ++line) {
-        const Index start = line * length * kCopies, stop = std::min(per_line, end - line * per_line);
-        // A ragged line ends with a vector that overlaps the one before it.
-        const Index ragged = stop == per_line && length % kWidth;
-        for (Index i = std::max<Index>(0, first - line * per_line); i < stop + ragged; ++i) {
-          SmallGroups<Size, Contiguous, Bits>::template run<How>(
-              local, start + std::min(i * kWidth, length - kWidth));
-        }
-      }
-    });
+                      const auto local = job;  // byte stores could alias the caller's
+                      for (Index line = first / per_line; line * per_line < end; ++line) {
+                        const Index start = line * length * kCopies,
+                                    stop = std::min(per_line, end - line * per_line);
+                        // A ragged line ends with a vector that overlaps the one before it.
+                        const Index ragged = stop == per_line && length % kWidth;
+                        for (Index i = std::max<Index>(0, first - line * per_line);
+                             i < stop + ragged; ++i) {
+                          SmallGroups<Size, Contiguous, Bits>::template run<How>(
+                              local, start + std::min(i * kWidth, length - kWidth));
+                        }
+                      }
+                    });
   };
   if (job.move == Move::sort) move_all.template operator()<Move::sort>();
   if (job.move == Move::to_ranks) move_all.template operator()<Move::to_ranks>();
@@ -229,6 +234,8 @@ bool try_small_groups(const Grouping<Bits, std::uint8_t>& job, Run run) {
 
 template <class Bits, class Rank>
 void execute(const Grouping<Bits, Rank>& job, Run run) {
+  prefer_huge_pages(job.out, job.count);
+  if (job.move == Move::sort) prefer_huge_pages(job.ranks, job.count);
   if constexpr (sizeof(Rank) == 1) {
     if (try_small_groups<2>(job, run) || try_small_groups<4>(job, run) ||
         try_small_groups<8>(job, run)) {
@@ -240,11 +247,12 @@ void execute(const Grouping<Bits, Rank>& job, Run run) {
   run.threads = threads_for(groups, run);
   PerThread<Groups, Bits> workers(run.threads,
                                   [&](Arena<Bits>& arena) { return Groups(job, arena); });
-  parallel_ranges(groups, ceil_div(1 << 12, job.size), run, [&](Index first, Index end, int thread) {
-    for (; first < end; first += Groups::kWidth) {
-      workers[thread](first, std::min(Groups::kWidth, end - first));
-    }
-  });
+  parallel_ranges(groups, ceil_div(1 << 12, job.size), run,
+                  [&](Index first, Index end, int thread) {
+                    for (; first < end; first += Groups::kWidth) {
+                      workers[thread](first, std::min(Groups::kWidth, end - first));
+                    }
+                  });
 }
 
 }  // namespace warfast::cpu::WARFAST_TARGET

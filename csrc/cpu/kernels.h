@@ -17,13 +17,11 @@ struct MultiplyAddLoop {
 
 using Job = std::variant<
     CriticTraining, CriticEvaluation, RowChoice, CommitteeTraining, CommitteePrediction,
-    Orthonormalising<float>, Orthonormalising<double>,
-    MeanDistance<float>, MeanDistance<double>, MeanDirection<float>, MeanDirection<double>,
-    Nearest<float>, Nearest<double>,
+    Orthonormalising<float>, Orthonormalising<double>, MeanDistance<float>, MeanDistance<double>,
+    MeanDirection<float>, MeanDirection<double>, Nearest<float>, Nearest<double>,
     Grouping<std::int16_t, std::uint8_t>, Grouping<std::int16_t, Index>,
     Grouping<std::int32_t, std::uint8_t>, Grouping<std::int32_t, Index>,
-    Grouping<std::int64_t, std::uint8_t>, Grouping<std::int64_t, Index>,
-    MultiplyAddLoop>;
+    Grouping<std::int64_t, std::uint8_t>, Grouping<std::int64_t, Index>, MultiplyAddLoop>;
 
 struct Run {
   int threads;

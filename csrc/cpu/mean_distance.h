@@ -39,7 +39,8 @@ void mean_distance_within(const T* rows, Index count, Index columns, T* means, R
     P panel;
     T* row_lanes;
   };
-  const Index block = std::clamp<Index>(Index(8 * std::sqrt(count)) / P::kSize, 1, 768 / P::kSize) * P::kSize;
+  const Index block =
+      std::clamp<Index>(Index(8 * std::sqrt(count)) / P::kSize, 1, 768 / P::kSize) * P::kSize;
   const Index blocks = ceil_div(count, block);
   std::vector<double> as_query(count), as_row(count);
   PerThread<Worker, T> workers(run.threads, [&](Arena<T>& arena) {
@@ -47,25 +48,27 @@ void mean_distance_within(const T* rows, Index count, Index columns, T* means, R
   });
   for (Index offset = 0; 2 * offset <= blocks; ++offset) {
     const Index cost = block * block / P::kSize * (columns + 8);
-    interruptible_for(2 * offset == blocks ? offset : blocks, cost, run, [&](Index task, int thread) {
-      auto& [panel, row_lanes] = workers[thread];
-      // The last block may be ragged, so it never plays the queries of another.
-      const Index other = (task + offset) % blocks;
-      const Index queries = std::min(task, other) * block, first = std::max(task, other) * block;
-      const Index size = std::min(block, count - first);
-      double* query_totals = (other < task ? as_row : as_query).data();
-      double* row_totals = (other < task ? as_query : as_row).data();
-      clear(Team{}, row_lanes, size * P::kWidth);
-      for (Index query = queries; query < std::min(queries + block, count); query += P::kSize) {
-        panel.load(rows + query * columns, std::min(P::kSize, count - query));
-        add_distances<true>(panel, rows + first * columns, size, query_totals + query,
-                                           row_lanes);
-      }
-      if (offset == 0) return;  // a block against itself has seen both orders
-      for (Index i = 0; i < size; ++i) {
-        row_totals[first + i] += Team::total(Team::load(row_lanes + i * P::kWidth));
-      }
-    });
+    interruptible_for(
+        2 * offset == blocks ? offset : blocks, cost, run, [&](Index task, int thread) {
+          auto& [panel, row_lanes] = workers[thread];
+          // The last block may be ragged, so it never plays the queries of another.
+          const Index other = (task + offset) % blocks;
+          const Index queries = std::min(task, other) * block,
+                      first = std::max(task, other) * block;
+          const Index size = std::min(block, count - first);
+          double* query_totals = (other < task ? as_row : as_query).data();
+          double* row_totals = (other < task ? as_query : as_row).data();
+          clear(Team{}, row_lanes, size * P::kWidth);
+          for (Index query = queries; query < std::min(queries + block, count); query += P::kSize) {
+            panel.load(rows + query * columns, std::min(P::kSize, count - query));
+            add_distances<true>(panel, rows + first * columns, size, query_totals + query,
+                                row_lanes);
+          }
+          if (offset == 0) return;  // a block against itself has seen both orders
+          for (Index i = 0; i < size; ++i) {
+            row_totals[first + i] += Team::total(Team::load(row_lanes + i * P::kWidth));
+          }
+        });
   }
   for (Index i = 0; i < count; ++i) means[i] = (as_query[i] + as_row[i]) / count;
 }

@@ -51,15 +51,15 @@ void train_critic(const InstructionSet& set, handle state, Index steps_done, Con
   const CriticShape shape{rows.columns};
   const Tensor<float, 1> rates("rates", rates_tensor, {kAny});
   launch(set, CriticTraining{shape, constraint, critic_state(state, shape), steps_done, rates.data,
-                        rates.sizes[0], rows.data,
-                        Tensor<float, 1>("mass", mass, {rows.count}).data, rows.count});
+                             rates.sizes[0], rows.data,
+                             Tensor<float, 1>("mass", mass, {rows.count}).data, rows.count});
 }
 
 void critic_values(const InstructionSet& set, handle state, handle rows_tensor, handle values) {
   const Rows rows(rows_tensor);
   const CriticShape shape{rows.columns};
   launch(set, CriticEvaluation{shape, critic_state(state, shape), rows.data, rows.count,
-         Tensor<float, 1>("values", values, {rows.count}).data});
+                               Tensor<float, 1>("values", values, {rows.count}).data});
 }
 
 void best_row(const InstructionSet& set, handle state, handle rows_tensor, handle merit,
@@ -68,9 +68,9 @@ void best_row(const InstructionSet& set, handle state, handle rows_tensor, handl
   const CriticShape shape{rows.columns};
   Index* row = Tensor<Index, 1>("out", out, {1}).data;
   launch(set, RowChoice{shape, critic_state(state, shape), rows.data,
-                       Tensor<float, 1>("merit", merit, {rows.count}).data,
-                       Tensor<bool, 1>("candidates", candidates, {rows.count}).data, rows.count,
-                       beta, row});
+                        Tensor<float, 1>("merit", merit, {rows.count}).data,
+                        Tensor<bool, 1>("candidates", candidates, {rows.count}).data, rows.count,
+                        beta, row});
   require(*row >= 0, "no row is a candidate");
 }
 
@@ -91,9 +91,9 @@ void train_committee(const InstructionSet& set, handle state_tensor, Index steps
     return Tensor<float, 1>(name, tensor, {shape.size()}).data;
   };
   launch(set, CommitteeTraining{shape, state.sizes[0], state.data, steps_done, rates.data,
-                           rates.sizes[0], per_parameter("rate_factors", rate_factors),
-                           per_parameter("l1", l1), per_parameter("l2", l2), root, rows.data,
-                           labels.data, batches.data, batches.sizes[0], batches.sizes[1]});
+                                rates.sizes[0], per_parameter("rate_factors", rate_factors),
+                                per_parameter("l1", l1), per_parameter("l2", l2), root, rows.data,
+                                labels.data, batches.data, batches.sizes[0], batches.sizes[1]});
 }
 
 void predict_committee(const InstructionSet& set, handle state_tensor, Widths widths,
@@ -102,19 +102,21 @@ void predict_committee(const InstructionSet& set, handle state_tensor, Widths wi
   const Tensor<float, 2> mean("mean", mean_tensor, {rows.count, kAny});
   const MemberShape shape = member_shape(rows.columns, widths, mean.sizes[1]);
   const Tensor<float, 3> state("state", state_tensor, {kAny, 3, shape.size()});
-  launch(set, CommitteePrediction{shape, state.sizes[0], state.data, rows.data, rows.count, mean.data,
-                             Tensor<float, 2>("spread", spread, mean.sizes).data});
+  launch(set, CommitteePrediction{shape, state.sizes[0], state.data, rows.data, rows.count,
+                                  mean.data, Tensor<float, 2>("spread", spread, mean.sizes).data});
 }
 
 // Launches make(points), unless there is no query.
 template <class Make>
-void launch_on_points(const InstructionSet& set, handle queries_tensor, handle rows_tensor, Make make) {
+void launch_on_points(const InstructionSet& set, handle queries_tensor, handle rows_tensor,
+                      Make make) {
   with_real_type("rows", rows_tensor, [&]<class T>(T) {
     const Tensor<T, 2> rows("rows", rows_tensor, {kAny, kAny});
     const Tensor<T, 2> queries("queries", queries_tensor, {kAny, rows.sizes[1]});
     require(rows.sizes[0] > 0 && rows.sizes[1] > 0, "rows must not be empty");
     if (queries.sizes[0] == 0) return;
-    launch(set, make(PointSets<T>{queries.data, rows.data, queries.sizes[0], rows.sizes[0], rows.sizes[1]}));
+    launch(set, make(PointSets<T>{queries.data, rows.data, queries.sizes[0], rows.sizes[0],
+                                  rows.sizes[1]}));
   });
 }
 
@@ -124,10 +126,12 @@ void mean_distance(const InstructionSet& set, handle queries, handle rows, handl
   });
 }
 
-void mean_direction(const InstructionSet& set, handle queries, handle rows, handle weights, handle means) {
+void mean_direction(const InstructionSet& set, handle queries, handle rows, handle weights,
+                    handle means) {
   launch_on_points(set, queries, rows, [&]<class T>(PointSets<T> points) {
-    return MeanDirection<T>{points, Tensor<T, 1>("weights", weights, {points.row_count}).data,
-                            Tensor<T, 2>("means", means, {points.query_count, points.columns}).data};
+    return MeanDirection<T>{
+        points, Tensor<T, 1>("weights", weights, {points.row_count}).data,
+        Tensor<T, 2>("means", means, {points.query_count, points.columns}).data};
   });
 }
 
@@ -139,11 +143,12 @@ void nearest(const InstructionSet& set, handle queries, handle rows, handle dist
   });
 }
 
-void bjorck(const InstructionSet& set, handle matrices, handle gradients, Index iterations, handle out) {
+void bjorck(const InstructionSet& set, handle matrices, handle gradients, Index iterations,
+            handle out) {
   require(iterations >= 0, "iterations must not be negative");
   with_real_type("matrices", matrices, [&]<class T>(T) {
     using Batch = Tensor<T, 3, true>;
- const Batch w("matrices", matrices, {kAny, kAny, kAny});
+    const Batch w("matrices", matrices, {kAny, kAny, kAny});
     const auto [count, rows, columns] = w.sizes;
     if (count == 0 || rows == 0 || columns == 0) return;
     const T* slopes = gradients.is_none() ? nullptr : Batch("gradients", gradients, w.sizes).data;
@@ -156,7 +161,8 @@ void bjorck(const InstructionSet& set, handle matrices, handle gradients, Index 
 void move_groups(const InstructionSet& set, int move, handle values_tensor, Index size, Index inner,
                  bool descending, handle ranks_tensor, handle out_tensor) {
   const Torch& torch = Torch::get();
-  const Memory values("values", values_tensor), ranks("ranks", ranks_tensor), out("out", out_tensor);
+  const Memory values("values", values_tensor), ranks("ranks", ranks_tensor),
+      out("out", out_tensor);
   require(0 <= move && move <= int(Move::from_ranks), "unknown move");
   require(ranks.count == values.count && out.count == values.count, "the tensors' sizes differ");
   if (values.count == 0) return;
@@ -167,8 +173,15 @@ void move_groups(const InstructionSet& set, int move, handle values_tensor, Inde
 
   const auto run_as = [&]<class Bits>(Bits infinity) {
     const auto job = [&]<class Rank>(Rank) -> Job {
-      return Grouping<Bits, Rank>{Move(move), static_cast<Bits*>(values.address), values.count, size,
-          inner, infinity, Bits(-descending), static_cast<Rank*>(ranks.address), static_cast<Bits*>(out.address)};
+      return Grouping<Bits, Rank>{Move(move),
+                                  static_cast<Bits*>(values.address),
+                                  values.count,
+                                  size,
+                                  inner,
+                                  infinity,
+                                  Bits(-descending),
+                                  static_cast<Rank*>(ranks.address),
+                                  static_cast<Bits*>(out.address)};
     };
     launch(set, size <= 256 ? job(std::uint8_t{}) : job(Index{}));
   };

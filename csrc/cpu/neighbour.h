@@ -21,7 +21,8 @@ struct Neighbour {
 
 // Offers rows `first` to `first + count` to each of the panel's queries.
 template <class T>
-void search_in_full(const Panel<T>& panel, const T* rows, Index first, Index count, Neighbour<T>* found) {
+void search_in_full(const Panel<T>& panel, const T* rows, Index first, Index count,
+                    Neighbour<T>* found) {
   using P = Panel<T>;
   // Squares order as their bits do. Moved up by the size of the fraction, NaN wraps below zero.
   using Bits = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;

@@ -9,6 +9,11 @@
 
 namespace warfast::cpu::WARFAST_TARGET {
 
+// Leaves registers free for the differences, and for the running results of a reduction.
+struct PanelTeam : Team {
+  static constexpr int accumulators = std::min(Team::accumulators, 16);
+};
+
 // A few queries, transposed so that each has a lane, to be compared with many rows.
 template <class T>
 struct Panel {
@@ -38,8 +43,8 @@ struct Panel {
                             WARFAST_INLINE_LAMBDA { finish(row, j / kWidth, sums); };
     const Matrix<const T> a{rows, columns}, b{packed.data, kSize};
     // A constant width lets the caller's running results stay in registers.
-    if (lanes() == kSize) return product(Team{}, count, kSize, columns, a, b, by_run, term);
-    detail::product_panels<kRuns / 2>(Team{}, count, 0, lanes(), columns, a, b, by_run, term);
+    if (lanes() == kSize) return product(PanelTeam{}, count, kSize, columns, a, b, by_run, term);
+    detail::product_panels<kRuns / 2>(PanelTeam{}, count, 0, lanes(), columns, a, b, by_run, term);
   }
 
   // The same with squared distances.

@@ -28,7 +28,9 @@ constexpr float kSlack = 1e-4f;  // covers the float32 rounding in the bounds
 
 inline Rounded round_to_bytes(const float* point, const float* centre, Index columns,
                               std::uint8_t shift, std::int32_t* words) {
-  const auto centred = [=](Index j) { return load_up_to(point + j, columns - j) - Team::load(centre + j); };
+  const auto centred = [=](Index j) {
+    return load_up_to(point + j, columns - j) - Team::load(centre + j);
+  };
   __m512 largest = _mm512_set1_ps(1e-30f), errors{}, squares{}, sums{};
   for (Index j = 0; j < columns; j += 16) largest = larger(_mm512_abs_ps(centred(j)), largest);
   const float scale = _mm512_reduce_max_ps(largest) / 127, inverse = 1 / scale;
@@ -36,7 +38,8 @@ inline Rounded round_to_bytes(const float* point, const float* centre, Index col
     const __m512i whole = _mm512_cvtps_epi32(centred(j) * inverse);
     const __m512 steps = _mm512_cvtepi32_ps(whole), error = centred(j) - steps * scale;
     errors += error * error, squares += steps * steps, sums += steps;
-    _mm_storeu_si128(reinterpret_cast<__m128i*>(words + j / 4), _mm512_cvtepi32_epi8(whole) ^ _mm_set1_epi8(shift));
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(words + j / 4),
+                     _mm512_cvtepi32_epi8(whole) ^ _mm_set1_epi8(shift));
   }
   const float error = std::sqrt(Team::total(errors)) * (1 + kSlack);
   return {scale, error, Team::total(squares) * scale * scale * (1 - kSlack),
@@ -72,7 +75,8 @@ class Screener {
     const float* queries = points.queries + first_query * columns;
     Rounded rounded[P::kSize] = {};
     for (Index i = 0; i < count; ++i) {
-      rounded[i] = round_to_bytes(queries + i * columns, rows.centre, columns, 128, unpacked + i * words);
+      rounded[i] =
+          round_to_bytes(queries + i * columns, rows.centre, columns, 128, unpacked + i * words);
     }
     bytes.load(unpacked, count);
     exact.size = 0;
@@ -81,7 +85,8 @@ class Screener {
     const auto measure = [&](Index i, Index row) {
       found[i].offer(squared_distance(queries + i * columns, points.rows + row * columns), row);
     };
-    const Index most_hits = kStrip * 2 * columns / (columns / 8 + 32);  // beyond it, exact is faster
+    const Index most_hits =
+        kStrip * 2 * columns / (columns / 8 + 32);  // beyond it, exact is faster
     for (Index done = 0, size, after_failure = kStrip; done < rows.count; done += size) {
       std::uint64_t hits[kStrip];
       size = std::min(kStrip, rows.count - done);
@@ -120,8 +125,10 @@ class Screener {
         rows.words + first * words, count,
         [&](Index r, Index run, Words dots) WARFAST_INLINE_LAMBDA {
           const Rounded row = rounded[r];
-          const V dot = __builtin_convertvector(dots - row.offset, V) * Team::load(scales + 16 * run);
-          const V bound = (row.square - row.error * row.error) - dot * row.scale - Team::load(reaches + 16 * run) * row.error;
+          const V dot =
+              __builtin_convertvector(dots - row.offset, V) * Team::load(scales + 16 * run);
+          const V bound = (row.square - row.error * row.error) - dot * row.scale -
+                          Team::load(reaches + 16 * run) * row.error;
           masks[r][run] = _mm512_cmp_ps_mask(bound, Team::load(limits + 16 * run), _CMP_NGT_UQ);
         },
         [](Words sum, std::int32_t row, Words queries) WARFAST_INLINE_LAMBDA {
@@ -139,10 +146,12 @@ class Screener {
   }
 
   float squared_distance(const float* a, const float* b) const {
-    return Team::total(Team::sum(padded(points.columns) / 16, [=, columns = points.columns](Index run) {
-      const V gap = load_up_to(a + 16 * run, columns - 16 * run) - load_up_to(b + 16 * run, columns - 16 * run);
-      return gap * gap;
-    }));
+    return Team::total(
+        Team::sum(padded(points.columns) / 16, [=, columns = points.columns](Index run) {
+          const V gap = load_up_to(a + 16 * run, columns - 16 * run) -
+                        load_up_to(b + 16 * run, columns - 16 * run);
+          return gap * gap;
+        }));
   }
 
   PointSets<float> points;
@@ -165,31 +174,35 @@ inline bool nearest_by_screening(const Nearest<float>& job, Run run) {
   const Index block = ceil_div(job.row_count, blocks);
   const Buffer<std::int32_t> bytes(block * words);
   const Buffer<Rounded> rounded(block);
-  PerThread<Screener> screeners(run.threads, [&](Arena<float>& arena) { return Screener(job, arena); });
+  PerThread<Screener> screeners(run.threads,
+                                [&](Arena<float>& arena) { return Screener(job, arena); });
 
   for (Index first = 0; first < job.row_count; first += block) {
     const Index count = std::min(block, job.row_count - first);
     const float* rows = job.rows + first * columns;
     std::vector<float> centre(padded(columns));  // any point will do; one among the rows does best
-    Team::each(64, columns, [&](Index i, Index j) { centre[j] += rows[count * i / 64 * columns + j] / 64; });
+    Team::each(64, columns,
+               [&](Index i, Index j) { centre[j] += rows[count * i / 64 * columns + j] / 64; });
     parallel_ranges(count, 256, run, [&](Index begin, Index end, int) {
       for (Index r = begin; r < end; ++r) {
-        rounded.data()[r] = round_to_bytes(rows + r * columns, centre.data(), columns, 0, bytes.data() + r * words);
+        rounded.data()[r] =
+            round_to_bytes(rows + r * columns, centre.data(), columns, 0, bytes.data() + r * words);
       }
     });
     const RoundedRows block_rows{centre.data(), bytes.data(), rounded.data(), first, count};
-    interruptible_for(ceil_div(job.query_count, kPanel), count * words, run, [&](Index panel, int thread) {
-      const Index query = panel * kPanel, queries = std::min(kPanel, job.query_count - query);
-      Neighbour<float> found[kPanel];
-      // Until the last block, `distances` holds squares.
-      for (Index i = 0; first > 0 && i < queries; ++i) {
-        found[i] = {job.distances[query + i], job.positions[query + i]};
-      }
-      screeners[thread].search(query, queries, block_rows, found);
-      for (Index i = 0; i < queries; ++i) {
-        job.distances[query + i] = found[i].square, job.positions[query + i] = found[i].row;
-      }
-    });
+    interruptible_for(
+        ceil_div(job.query_count, kPanel), count * words, run, [&](Index panel, int thread) {
+          const Index query = panel * kPanel, queries = std::min(kPanel, job.query_count - query);
+          Neighbour<float> found[kPanel];
+          // Until the last block, `distances` holds squares.
+          for (Index i = 0; first > 0 && i < queries; ++i) {
+            found[i] = {job.distances[query + i], job.positions[query + i]};
+          }
+          screeners[thread].search(query, queries, block_rows, found);
+          for (Index i = 0; i < queries; ++i) {
+            job.distances[query + i] = found[i].square, job.positions[query + i] = found[i].row;
+          }
+        });
   }
   Team::each(job.query_count, [&](Index i) { job.distances[i] = std::sqrt(job.distances[i]); });
   return true;

@@ -1,13 +1,11 @@
-// Threads and their memory. Work is cut by its size alone and summed in a fixed order, so that no
-// result depends on the number of threads.
+// Sharing work between threads. Sums are cut by their size alone and added in a fixed order, so
+// that no result depends on the number of threads.
 #pragma once
 
 #include <algorithm>
-#include <memory>
-#include <new>
-#include <vector>
 
 #include "cpu/kernels.h"
+#include "cpu/memory.h"
 #include "cpu/team.h"
 
 #ifdef _OPENMP
@@ -51,7 +49,8 @@ void parallel_ranges(Index items, Index grain, Run run, F f) {
 // parallel_for, with a look for Ctrl-C a few times a second. `cost` is about a task's cycles.
 template <class F>
 void interruptible_for(Index tasks, Index cost, Run run, F f) {
-  const Index between_checks = run.threads * ceil_div(1 << 27, cost), in_turn = ceil_div(1 << 13, cost);
+  const Index between_checks = run.threads * ceil_div(1 << 27, cost),
+              in_turn = ceil_div(1 << 13, cost);
   for (Index done = 0; done < tasks; done += between_checks) {
     const Index count = std::min(between_checks, tasks - done);
     if (count * cost > 1 << 22) run.check_interrupt();
@@ -91,44 +90,6 @@ struct AllThreads : Team {
       Team::transpose(std::min(kPadding, m - i), n, from.from(i), to.from(0, i));
     });
   }
-};
-
-// Uninitialised memory on a cache line's boundary.
-template <class T>
-class Buffer {
- public:
-  explicit Buffer(Index count) : memory(static_cast<T*>(operator new(count * sizeof(T), kLine))) {}
-  T* data() const { return memory.get(); }
-
- private:
-  static constexpr std::align_val_t kLine{64};
-  struct Free {
-    void operator()(T* memory) const { operator delete(memory, kLine); }
-  };
-  std::unique_ptr<T, Free> memory;
-};
-
-// One make(arena) for each thread. It is built before the threads start, which must not throw.
-template <class Worker, class T = float>
-class PerThread {
- public:
-  template <class Make>
-  PerThread(int threads, Make make) {
-    Arena<T> need;
-    make(need);
-    for (int thread = 0; thread < threads; ++thread) {
-      Arena<T> arena{buffers.emplace_back(need.used).data()};
-      workers.push_back({make(arena)});
-    }
-  }
-  Worker& operator[](int thread) { return workers[thread].worker; }
-
- private:
-  struct alignas(64) OwnLine {
-    Worker worker;
-  };
-  std::vector<Buffer<T>> buffers;
-  std::vector<OwnLine> workers;
 };
 
 // Near-equal parts of a pool. Their number is a power of two near the root of its tiles, which

@@ -1,7 +1,7 @@
 """What a back end provides.
 
-Tensors are contiguous, but for GroupSort's. The networks' are float32; the distances and Björck also
-take float64.
+Tensors are contiguous, but for GroupSort's. The networks' are float32; the distances and Björck
+also take float64.
 """
 
 from typing import Protocol

@@ -29,7 +29,7 @@ def _sort(x: Tensor, size: int, dim: int, descending: bool) -> tuple[Tensor, Ten
 
 
 def _groups(x: Tensor, size: int, dim: int) -> Tensor:
-    return x.unflatten(dim, (x.shape[dim] // size, size))
+    return torch.unflatten(x, dim, (x.shape[dim] // size, size))
 
 
 def group_sort(x: Tensor, size: int, dim: int, descending: bool) -> tuple[Tensor, Tensor]:

@@ -43,7 +43,9 @@ def _points(queries: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
     for name, points in (("queries", queries), ("rows", rows)):
         check_floats(name, points)
         if points.ndim != 2:
-            raise ValueError(f"{name} must be points x columns, not of the shape {tuple(points.shape)}")
+            raise ValueError(
+                f"{name} must be points x columns, not of the shape {tuple(points.shape)}"
+            )
     if queries.shape[1] != rows.shape[1]:
         raise ValueError(f"queries have {queries.shape[1]} columns, but rows have {rows.shape[1]}")
     if rows.numel() == 0:

@@ -45,7 +45,8 @@ class Operator:
         methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
         function: Any = type(name.title().replace("_", ""), (torch.autograd.Function,), methods)
         # Function.apply only adds support for torch.func, which never comes here.
-        self._kernel, self._recorded = kernel, super(torch.autograd.Function, function).apply
+        self._recorded = super(torch.autograd.Function, function).apply  # type: ignore[misc]
+        self._kernel = kernel
 
     def __call__(self, *inputs: Any) -> Any:
         if (

@@ -25,7 +25,9 @@ def bjorck(
     """
     check_floats("w", w)
     if w.ndim < 2:
-        raise ValueError(f"w must be a matrix or a batch of them, not of the shape {tuple(w.shape)}")
+        raise ValueError(
+            f"w must be a matrix or a batch of them, not of the shape {tuple(w.shape)}"
+        )
     if iterations is not None:
         iterations = checks.whole_number("iterations", iterations, 1)
     if needs_plain_torch(backend):

@@ -64,7 +64,8 @@ _group_sort = Operator(
 )
 
 _group_move = Operator(
-    "group_move(Tensor x, Tensor ranks, SymInt size, int dim, bool to_ranks, str backend) -> Tensor",
+    "group_move(Tensor x, Tensor ranks, SymInt size, int dim, bool to_ranks, str backend)"
+    " -> Tensor",
     kernel=lambda x, ranks, size, dim, to_ranks, backend: backends.resolve(
         backend, x.device
     ).group_move(x, ranks, size, dim, to_ranks),
