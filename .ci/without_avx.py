@@ -5,9 +5,9 @@ import torch
 
 import warfast
 from warfast import ops
-from warfast.backends import native
+from warfast.backends import cpu
 
-assert list(native.INSTRUCTION_SETS) == ["baseline"], "this processor has AVX"
+assert list(cpu.INSTRUCTION_SETS) == ["baseline"], "this processor has AVX"
 
 X = np.random.default_rng(0).random((300, 3))
 for constraint in ("bjorck", "inf"):

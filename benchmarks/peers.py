@@ -1,21 +1,53 @@
 """The same work as a careful PyTorch user would write it, in float32."""
 
+import os
+import time
+
 import torch
 
-from warfast.backends import reference
+from warfast import backends
 from warfast.backends.networks import MemberLayers
 
-
-def compiled(function):
-    torch.compiler.reset()  # each shape gets its own code, however many came before
-    return torch.compile(function, dynamic=False, fullgraph=True)
-
-
-def eager(function):
-    return function
+DEVICE = backends.find_device(os.environ.get("WARFAST_DEVICE", "cpu"), None, "auto")
+ON_GPU = DEVICE.type == "cuda"
+KERNELS = backends.resolve(DEVICE.type, DEVICE)
+MODES = ["compiled", "eager", *(["CUDA graphs", "compiled CUDA graphs"] if ON_GPU else [])]
 
 
-MODES = {"eager": eager, "compiled": compiled}
+def finished(run):
+    """`run`, waiting for the device."""
+    return (lambda: (run(), torch.cuda.synchronize())[0]) if ON_GPU else run
+
+
+def fastest(runs):
+    """Lets a peer use its best setting."""
+
+    def seconds(run):
+        start = time.perf_counter()
+        finished(run)()
+        return time.perf_counter() - start
+
+    return min(runs, key=lambda run: min(seconds(run) for _ in range(3)))
+
+
+def compiled(function, mode="compiled"):
+    return (
+        torch.compile(function, dynamic=False, fullgraph=True) if "compiled" in mode else function
+    )
+
+
+def _graphed(step, mode):
+    if "graphs" not in mode:
+        return step
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        for _ in range(3):
+            step()
+    torch.cuda.synchronize()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        result = step()
+    return lambda: (graph.replay(), result)[1]
 
 
 def _max_min(x):
@@ -38,8 +70,8 @@ def _two_bjorck_iterations(*weights):
 def critic_stepper(critic, rows, mass, mode):
     """Returns step(), which gives the objective before the step."""
     parameters = [layer.clone().requires_grad_() for layer in critic.layers()]
-    optimiser = torch.optim.Adam(parameters, lr=0.01, fused=True)
-    loss_of, constrain = mode(_critic_loss), mode(_two_bjorck_iterations)
+    optimiser = torch.optim.Adam(parameters, lr=0.01, fused=True, capturable="graphs" in mode)
+    loss_of, constrain = compiled(_critic_loss, mode), compiled(_two_bjorck_iterations, mode)
 
     def step():
         optimiser.zero_grad()
@@ -50,7 +82,7 @@ def critic_stepper(critic, rows, mass, mode):
             constrain(*parameters[::2])
         return -loss.detach()
 
-    return step
+    return _graphed(step, mode)
 
 
 def _members_forward(layers, rows):
@@ -61,34 +93,49 @@ def _members_forward(layers, rows):
 
 def committee_trainer(members, rows, labels, training, mode):
     """Returns train(), which trains all members as one batch and gives their layers."""
-    penalised = bool(training.l1.any())
+    layers = MemberLayers(*(layer.clone().requires_grad_() for layer in members.layers()))
+    layers.scales.requires_grad_(training.root)
+    # What changes between steps is copied into these, as a CUDA graph needs.
+    batch, rates = training.batches[0].clone(), rows.new_ones(2)
+    schedule = torch.stack([training.rates, 3 * training.rates], 1)
+    optimiser = torch.optim.Adam(
+        [{"params": layers[:-1], "lr": rates[0]}, {"params": layers[-1:], "lr": rates[1]}],
+        weight_decay=0 if training.root else 0.001,
+        fused=True,
+        capturable="graphs" in mode,
+    )
 
-    def loss_function(layers, batch):
+    def loss():
         squared = (_members_forward(layers, rows[batch]) - labels[batch]).square().mean((1, 2))
-        if not penalised:
+        if not training.root:
             return squared.sum()
         weights = sum(w.square().sum() for w in (layers.weight1, layers.weight2, layers.weight3))
         return squared.sqrt().sum() + (layers.scales.abs().sum() + weights) / len(rows)
 
-    loss_of = mode(loss_function)
+    def one_step():
+        optimiser.zero_grad()
+        loss_of().backward()
+        optimiser.step()
+
+    loss_of = compiled(loss, mode)
+    step = _graphed(one_step, mode)
 
     def train():
-        layers = MemberLayers(*(layer.clone().requires_grad_() for layer in members.layers()))
-        layers.scales.requires_grad_(penalised)
-        groups = [{"params": layers[:-1]}, {"params": layers[-1:]}]
-        optimiser = torch.optim.Adam(groups, weight_decay=0 if penalised else 0.001, fused=True)
-        for step, rate in enumerate(training.rates.tolist()):
-            optimiser.param_groups[0]["lr"], optimiser.param_groups[1]["lr"] = rate, 3 * rate
-            optimiser.zero_grad()
-            loss_of(layers, training.batches[step % len(training.batches)]).backward()
-            optimiser.step()
+        for layer, start in zip(layers, members.layers(), strict=True):
+            layer.data.copy_(start)
+            for moment in optimiser.state[layer].values():
+                moment.zero_()
+        for index, pair in enumerate(schedule):
+            rates.copy_(pair)
+            batch.copy_(training.batches[index % len(training.batches)])
+            step()
         return MemberLayers(*(layer.detach() for layer in layers))
 
     return train
 
 
-def committee_predictor(members, rows, mode, block):
-    """Returns predict(), which gives the mean and the spread, a block of rows at a time."""
+def committee_predictor(members, rows, mode):
+    """Returns predict(), which gives the mean and the spread, in the best size of block."""
     layers = MemberLayers(*(layer.clone() for layer in members.layers()))
 
     def moments(block):
@@ -96,9 +143,8 @@ def committee_predictor(members, rows, mode, block):
         mean = predictions.mean(0)
         return mean, (predictions - mean).square().mean(0).sqrt()
 
-    moments = mode(moments)
-    return lambda: tuple(map(torch.cat, zip(*map(moments, rows.split(block)), strict=True)))
+    def in_blocks(size):
+        return lambda: tuple(map(torch.cat, zip(*map(of_block, rows.split(size)), strict=True)))
 
-
-def squared_error(layers, rows, labels):
-    return float((reference.members_forward(layers, rows) - labels).square().mean())
+    of_block = compiled(moments, mode)
+    return _graphed(fastest(map(in_blocks, (1_000, 5_000, 25_000, len(rows)))), mode)

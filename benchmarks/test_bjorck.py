@@ -1,9 +1,9 @@
 """Björck at the same final error as its peers, and a training step of a Lipschitz network."""
 
 import numpy as np
+import peers
 import pytest
 import torch
-from deel import torchlip
 
 from warfast import nn, ops
 
@@ -46,8 +46,8 @@ def fewest_iterations(w):
 CONTENDERS = {
     "warfast": lambda w, iterations: ops.bjorck(w),
     "baddbmm": with_baddbmm,
-    "NumPy": with_numpy,
     "SVD": with_svd,
+    **({} if peers.ON_GPU else {"NumPy": with_numpy}),
 }
 
 
@@ -59,6 +59,7 @@ CONTENDERS = {
         (64, 32, 16),
         (5_000, 3, 3),
         (100, 45, 37),
+        (512, 64, 64),
         (64, 128, 128),
         (1, 256, 256),
         (16, 256, 256),
@@ -70,7 +71,7 @@ CONTENDERS = {
     ids=str,
 )
 def test_bjorck(race, shape, contender):
-    w = torch.randn(shape, generator=torch.Generator().manual_seed(0))
+    w = torch.randn(shape, generator=torch.Generator().manual_seed(0)).to(peers.DEVICE)
     function, iterations = CONTENDERS[contender], fewest_iterations(w)
     assert error(function(w, iterations)) < TOLERANCE
     group = f"bjorck, {shape[0]} x ({shape[1]} x {shape[2]})"
@@ -78,7 +79,7 @@ def test_bjorck(race, shape, contender):
 
 
 def torchlip_network(inputs, widths):
-    layers = []
+    torchlip, layers = pytest.importorskip("deel.torchlip"), []
     for width in widths:
         layers += [torchlip.SpectralLinear(inputs, width), torchlip.GroupSort2()]
         inputs = width
@@ -94,8 +95,9 @@ def torchlip_network(inputs, widths):
 def test_training_step(race, batch, inputs, widths, contender):
     torch.manual_seed(0)
     model = (nn.LipschitzMLP if contender == "warfast" else torchlip_network)(inputs, widths)
+    model.to(peers.DEVICE)
     optimiser = torch.optim.Adam(model.parameters(), fused=True)
-    x = torch.randn(batch, inputs)
+    x = torch.randn(batch, inputs, device=peers.DEVICE)
     y = x.norm(dim=1, keepdim=True)
 
     def step():

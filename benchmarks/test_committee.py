@@ -7,7 +7,7 @@ import peers
 import pytest
 import torch
 
-from warfast.backends import cpu_backend, reference
+from warfast.backends import reference
 from warfast.models import Committee, PaperCommittee
 from warfast.models.committee import new_members
 
@@ -16,7 +16,7 @@ MODELS = {"default": (Committee(), (64, 64)), "paper": (PaperCommittee(), (16, 3
 
 def problem(model, size, columns):
     rng = np.random.default_rng(0)
-    rows = torch.from_numpy(rng.normal(size=(size, columns))).float()
+    rows = torch.from_numpy(rng.normal(size=(size, columns))).float().to(peers.DEVICE)
     return (
         rows,
         rows[:, :3].sin().sum(1, keepdim=True),
@@ -24,7 +24,7 @@ def problem(model, size, columns):
     )
 
 
-@pytest.mark.parametrize("contender", ["warfast", "compiled", "eager"])
+@pytest.mark.parametrize("contender", ["warfast", *peers.MODES])
 @pytest.mark.parametrize(
     ("model", "size", "columns"),
     [
@@ -41,13 +41,14 @@ def test_train_committee(race, model, size, columns, contender):
 
     def fused():
         trained = replace(members, state=members.state.clone())
-        cpu_backend().train_committee(trained, rows, labels, training)
+        peers.KERNELS.train_committee(trained, rows, labels, training)
         return trained.layers()
 
     train = fused
     if contender != "warfast":
-        train = peers.committee_trainer(members, rows, labels, training, peers.MODES[contender])
-    error, expected = (peers.squared_error(run(), rows, labels) for run in (train, fused))
+        train = peers.committee_trainer(members, rows, labels, training, contender)
+    predictions = (reference.members_forward(run(), rows) for run in (train, fused))
+    error, expected = (float((each - labels).square().mean()) for each in predictions)
     assert error == pytest.approx(expected, rel=0.2, abs=0.01)
 
     first, second = members.widths
@@ -57,7 +58,7 @@ def test_train_committee(race, model, size, columns, contender):
     race(group, contender, train, target=5, flops=flops)
 
 
-@pytest.mark.parametrize("contender", ["warfast", "compiled", "eager"])
+@pytest.mark.parametrize("contender", ["warfast", *peers.MODES])
 @pytest.mark.parametrize(
     ("model", "size", "columns"),
     [
@@ -67,16 +68,12 @@ def test_train_committee(race, model, size, columns, contender):
         ("paper", 200_000, 16),
     ],
 )
-@pytest.mark.parametrize("block", [1_000, 5_000, 25_000])
-def test_predict_committee(race, model, size, columns, contender, block):
+def test_predict_committee(race, model, size, columns, contender):
     rows, _, members = problem(model, size, columns)
-    if block > (1_000 if contender == "warfast" else size):
-        pytest.skip("the block size makes no difference here")
     if contender == "warfast":
-        predict = lambda: cpu_backend().predict_committee(members, rows)  # noqa: E731
+        predict = lambda: peers.KERNELS.predict_committee(members, rows)  # noqa: E731
     else:
-        predict = peers.committee_predictor(members, rows, peers.MODES[contender], block)
-        contender += f" in blocks of {block:,}"
+        predict = peers.committee_predictor(members, rows, contender)
     torch.testing.assert_close(predict(), reference.predict_committee(members, rows))
 
     first, second = members.widths

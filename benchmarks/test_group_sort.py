@@ -1,9 +1,11 @@
 """GroupSort, forward and backward, through the public op."""
 
+import math
+from functools import partial
+
 import peers
 import pytest
 import torch
-from deel.torchlip.functional import group_sort as torchlip_group_sort
 
 from warfast import ops
 
@@ -38,7 +40,9 @@ CONTENDERS = {
     "warfast": lambda size: lambda x: ops.group_sort(x, size, 1, descending=False),
     "copy": lambda size: torch.clone,
     "torch.sort": lambda size: lambda x: x.unflatten(1, (-1, size)).sort(2).values.flatten(1, 2),
-    "torchlip": lambda size: lambda x: torchlip_group_sort(x, size),
+    "torchlip": lambda size: partial(
+        pytest.importorskip("deel.torchlip.functional").group_sort, group_size=size
+    ),
     "max/min": lambda size: max_min,
     "compiled max/min": lambda size: peers.compiled(max_min),
     "compiled abs": lambda size: peers.compiled(mean_and_half),
@@ -55,7 +59,7 @@ CONTENDERS = {
     ids=str,
 )
 def test_group_sort(race, shape, size, dtype, contender):
-    x, gradient = torch.randn(2, *shape, dtype=dtype)
+    x, gradient = torch.randn(2, *shape, dtype=dtype, device=peers.DEVICE)
     function = CONTENDERS[contender](size)
     x.requires_grad_()
 
@@ -68,4 +72,4 @@ def test_group_sort(race, shape, size, dtype, contender):
         expected = CONTENDERS["torch.sort"](size)(x)
         torch.testing.assert_close(run()[0], expected, rtol=0, atol=8 * torch.finfo(dtype).eps)
     group = f"group_sort, {' x '.join(map(str, shape))} {str(dtype)[6:]}, groups of {size}"
-    race(group, contender, run, target=2)
+    race(group, contender, run, target=math.inf if peers.ON_GPU else 2)

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import numpy as np
+import peers
 import pytest
 
 import warfast
@@ -21,10 +22,10 @@ def pool(size, columns):
 def test_cold_call(race, size, columns, count, call):
     X, y = pool(size, columns)
     run = {
-        "first batch": lambda: warfast.select(X, None, count),
-        "war": lambda: warfast.select(X, y, count),
-        "random": lambda: warfast.select(X, y, count, "random"),
-        "predict": lambda: warfast.ActiveLearner(X, y).predict(X),
+        "first batch": lambda: warfast.select(X, None, count, device=peers.DEVICE),
+        "war": lambda: warfast.select(X, y, count, device=peers.DEVICE),
+        "random": lambda: warfast.select(X, y, count, "random", device=peers.DEVICE),
+        "predict": lambda: warfast.ActiveLearner(X, y, device=peers.DEVICE).predict(X),
     }[call]
     assert len(run()) == (size if call == "predict" else count)
     race(f"cold {call}, {size:,} x {columns}, {count} picks", "warfast", run, rounds=2)

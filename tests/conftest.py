@@ -5,32 +5,16 @@ import numpy as np
 import pytest
 import torch
 from hypothesis import settings
-
-from warfast import backends
-from warfast.backends import native
+from sites import NETWORK_SITES, open_site
 
 settings.register_profile("quick", max_examples=30, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
 
-@pytest.fixture(params=native.INSTRUCTION_SETS, scope="session")
+@pytest.fixture(params=NETWORK_SITES)
 def kernels(request):
-    """The compiled back end, on each instruction set that this processor has."""
-    return native.INSTRUCTION_SETS[request.param]
-
-
-@pytest.fixture(params=[*native.INSTRUCTION_SETS, "reference"])
-def backend(request, monkeypatch):
-    """A back end's name. "cpu" comes once for each instruction set."""
-    if request.param == "reference":
-        return "reference"
-    kernels, resolve = native.INSTRUCTION_SETS[request.param], backends.resolve
-    monkeypatch.setattr(
-        backends,
-        "resolve",
-        lambda name, device: kernels if name == "cpu" else resolve(name, device),
-    )
-    return "cpu"
+    """The compiled networks, on each instruction set and GPU that this machine has."""
+    return open_site(request)
 
 
 @pytest.fixture(autouse=True)

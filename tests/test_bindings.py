@@ -3,11 +3,15 @@
 import pytest
 import torch
 
-from warfast.backends import native
+from warfast.backends import cpu
 
 ones = torch.ones
 CRITIC, MEMBER = 624, 352  # the parameters for 2 columns
-CONSTRAINT = native._cpu.Constraint.bjorck
+
+
+@pytest.fixture(params=cpu.INSTRUCTION_SETS)
+def kernels(request):
+    return cpu.INSTRUCTION_SETS[request.param]
 
 
 def calls():
@@ -15,7 +19,7 @@ def calls():
     critic, members = ones(3, CRITIC), ones(2, 3, MEMBER)
     each = ones(3, MEMBER)
     return {
-        "train_critic": [critic, 0, CONSTRAINT, rows, vector, ones(1)],
+        "train_critic": [critic, 0, True, rows, vector, ones(1)],
         "critic_values": [critic, rows, vector],
         "best_row": [critic, rows, vector, vector.bool(), 1.0, index[:1]],
         "train_committee": [
@@ -83,10 +87,11 @@ def test_wrong_sizes_and_numbers_never_crash(kernels, name):
 
 
 def test_positions_and_ranks_stay_within_bounds(kernels):
-    arguments = calls()["train_committee"]
-    arguments[5] = torch.tensor([[0, 6]])
-    with pytest.raises(ValueError, match="positions in rows"):
+    wild, tame = calls()["train_committee"], calls()["train_committee"]
+    wild[5], tame[5] = torch.tensor([[0, 6, -1, 2**50]]), torch.tensor([[0, 5, 5, 5]])
+    for arguments in (wild, tame):
         kernels.kernels.train_committee(*arguments)
+    assert torch.equal(wild[0], tame[0])
     for size, wild in [(3, 255), (300, -(2**40))]:
         x = torch.arange(600.0)
         ranks = torch.full((600,), wild, dtype=torch.uint8 if size == 3 else torch.int64)

@@ -7,10 +7,13 @@ import scipy.linalg
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from sites import NETWORK_SITES, backend_fixture
 from torch.autograd import gradcheck, gradgradcheck
 from torch.testing import assert_close
 
 from warfast import ops
+
+backend = backend_fixture(NETWORK_SITES)
 
 dtypes = pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 

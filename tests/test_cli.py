@@ -3,7 +3,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from warfast.backends import native
+from warfast.backends import cpu
 from warfast.cli import app
 
 
@@ -60,5 +60,7 @@ def test_errors_are_plain(table, arguments, message):
 def test_info():
     facts = json.loads(run("info", "--json").stdout)
     assert facts["backend"] == "cpu"
-    assert facts["instruction_sets_available"] == list(native.INSTRUCTION_SETS)
+    assert facts["instruction_sets_available"] == list(cpu.INSTRUCTION_SETS)
+    assert facts["cpu_backend"] == "ready"
+    assert facts["gpus"] or facts["cuda_backend"].startswith("unavailable: ")
     assert facts["instruction_set"] in run("info").stdout

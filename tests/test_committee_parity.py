@@ -80,6 +80,7 @@ def test_the_papers_training_is_torchs_adam_with_weight_decay(kernels, rng):
         assert_close(ours, [w1, b1, w2, b2, w3, b3, torch.ones(1, 4)], rtol=0, atol=1e-4)
 
 
+@pytest.mark.long
 def test_threads_change_nothing(kernels, rng, on_threads):
     members, rows, labels = problem(rng, 2000, 6, (64, 64), 2)
     training = Committee().training(members, 2000, rng)
@@ -92,6 +93,7 @@ def test_threads_change_nothing(kernels, rng, on_threads):
         assert_close(on_threads(threads, run), on_threads(1, run), rtol=0, atol=0)
 
 
+@pytest.mark.long
 def test_training_leaves_subnormal_arithmetic_on(kernels, rng):
     members, rows, labels = problem(rng, 20, 2, (16, 16), 1)
     trained(kernels, members, rows, labels, Committee().training(members, 20, rng), 50)

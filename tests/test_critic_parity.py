@@ -69,6 +69,7 @@ def test_bjorck_keeps_every_matrix_orthonormal(kernels, rng, columns, rate):
         assert_close(singular, torch.ones_like(singular), rtol=0, atol=1e-5)
 
 
+@pytest.mark.long
 def test_inf_keeps_the_papers_norms(kernels, rng):
     w1, w2, w3 = trained(kernels, *problem(rng, 40, 7, "inf"), steps=200).layers()[::2]
     norms = torch.cat([w1.norm(dim=0), w2.abs().sum(0), w3.abs().sum(0)])
@@ -95,6 +96,7 @@ def test_a_constant_term_is_left_out_and_ties_go_to_the_lowest_row(kernels, rng)
 
 
 @constraints
+@pytest.mark.long
 def test_threads_change_nothing(kernels, rng, on_threads, constraint):
     case = problem(rng, 5000, 6, constraint)
     one, *more = (on_threads(n, lambda: trained(kernels, *case, 20).state) for n in (1, 2, 3))
@@ -102,6 +104,7 @@ def test_threads_change_nothing(kernels, rng, on_threads, constraint):
 
 
 @constraints
+@pytest.mark.long
 def test_long_training_reaches_the_references_objective(kernels, rng, constraint):
     critic, rows, _ = problem(rng, 300, 3, constraint)
     mass = 1 / 300 - (rows[:, 0] > 1) / (rows[:, 0] > 1).sum()

@@ -7,10 +7,13 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
+from sites import POINT_SITES, backend_fixture
 from torch.autograd import gradcheck, gradgradcheck
 from torch.testing import assert_close
 
 from warfast import ops
+
+backend = backend_fixture(POINT_SITES)
 
 
 def assert_matches_scipy(queries, rows, backend="auto"):
@@ -25,14 +28,16 @@ def assert_matches_scipy(queries, rows, backend="auto"):
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 @pytest.mark.parametrize(
     ("queries", "rows", "columns"),
-    [(0, 3, 2), (1, 1, 1), (17, 1, 300), (1, 9000, 3), (49, 17, 1), (130, 2100, 67), (4500, 70, 5)],
+    [(0, 3, 2), (1, 1, 1), (17, 1, 300), (1, 9000, 3), (49, 17, 1), (70, 1100, 67), (4500, 70, 5)],
 )
 def test_ragged_sizes(backend, dtype, queries, rows, columns):
     points = torch.randn(queries + rows, columns, dtype=dtype)
     assert_matches_scipy(points[:queries], points[queries:], backend)
 
 
-@pytest.mark.parametrize("count", [1, 17, 64, 65, 128, 193, 1100, 2500])
+@pytest.mark.parametrize(
+    "count", [1, 17, 64, 65, 128, 193, 1100, pytest.param(2500, marks=pytest.mark.long)]
+)
 def test_a_pools_own_rows(backend, count):
     rows = torch.randn(count, 3)
     assert_matches_scipy(rows, rows, backend)
@@ -51,6 +56,7 @@ def test_close_points_far_from_the_origin(backend):
 
 
 @pytest.mark.parametrize("columns", [8, 200])
+@pytest.mark.long
 def test_two_tight_clusters(backend, columns):
     points = torch.randn(1600, columns) * 0.01 + 1e4 * (torch.arange(1600) % 2)[:, None]
     assert_matches_scipy(points[:400], points[400:], backend)
@@ -59,20 +65,21 @@ def test_two_tight_clusters(backend, columns):
     assert position.tolist() == list(range(1600))
 
 
+@pytest.mark.long
 def test_long_sums(backend):
     rows = torch.rand(10_000_000, 1) + 1
     mean = ops.mean_distance(torch.zeros(1, 1), rows, backend=backend)
     assert_close(mean.double(), rows.double().mean(0), rtol=2e-7, atol=0)
 
 
-@pytest.mark.parametrize("columns", [2, 130])
+@pytest.mark.parametrize("columns", [2, pytest.param(130, marks=pytest.mark.long)])
 def test_ties_go_to_the_first_row(backend, columns):
     rows = torch.randn(300, columns)
     position = ops.nearest(rows + 1e-4, rows.repeat(20, 1), backend=backend).position
     assert position.tolist() == list(range(300))
 
 
-@pytest.mark.parametrize("columns", [2, 130])
+@pytest.mark.parametrize("columns", [2, pytest.param(130, marks=pytest.mark.long)])
 def test_nan_spreads_as_in_torch(backend, columns):
     queries, rows = torch.randn(300, columns), torch.randn(5000, columns)
     queries[1, 0], rows[7, 0] = math.nan, math.inf

@@ -7,9 +7,12 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sites import POINT_SITES, backend_fixture
 from torch.autograd import gradcheck, gradgradcheck
 
 from warfast import ops
+
+backend = backend_fixture(POINT_SITES)
 
 DTYPES = [torch.float32, torch.float64, torch.bfloat16, torch.float16]
 AWKWARD = torch.tensor([0, -0.0, 1, 1, -1, math.inf, -math.inf, math.nan, -math.nan, 1e-40, 1e-7])
@@ -43,7 +46,10 @@ def test_order(backend):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("size", [1, 2, 3, 4, 8, 16, 100, 256, 257, 1000])
+@pytest.mark.parametrize(
+    "size",
+    [1, 2, 3, 4, 8, 16, 257, *(pytest.param(n, marks=pytest.mark.long) for n in (100, 256, 1000))],
+)
 def test_ties_nan_and_infinities(backend, dtype, size):
     for inner, descending in [(1, True), (1, False), (3, False), (37, True)]:
         assert_sorts_as_torch(awkward((7, 3 * size, inner), dtype), size, 1, descending, backend)
@@ -66,6 +72,7 @@ def test_any_shape_and_strides(data):
 
 @pytest.mark.parametrize("size", [2, 6, 8])
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
+@pytest.mark.long
 def test_images_on_several_threads(backend, size, layout):
     x = torch.randn(5, 24, 45, 43).contiguous(memory_format=layout)
     assert_sorts_as_torch(x, size, 1, True, backend)

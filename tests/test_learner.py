@@ -1,5 +1,8 @@
 """The learner's results, and its answers to bad input."""
 
+import copy
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -50,7 +53,8 @@ def test_data_frames_are_matched_by_column_name(X):
     straight, swapped = ActiveLearner(frame), ActiveLearner(frame)
     straight.tell(range(20), labels[:20])
     swapped.tell(range(10), labels[:10])
-    swapped.tell(range(10, 20), labels[10:20][["v", "u"]])
+    swapped.tell(range(10, 19), labels[10:19][["v", "u"]])
+    swapped.tell(19, labels.loc[19, ["v", "u"]])
     assert np.array_equal(swapped.predict(frame[["b", "a"]]), straight.predict(X))
     with pytest.raises(ValueError, match=r"must have the columns \['a', 'b'\]"):
         straight.predict(frame.rename(columns={"b": "c"}))
@@ -99,6 +103,13 @@ def test_alpha_passes_over_outliers(backend, alpha, expected):
     assert WAR(alpha, beta=0, steps=1).pick(state, 1) == expected
 
 
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_a_copy_goes_on_as_the_original(X, clone):
+    learner = started(X, 10)
+    learner.ask(2)
+    assert np.array_equal(clone(learner).ask(4), learner.ask(4))
+
+
 def test_an_interrupted_ask_changes_nothing(X, monkeypatch):
     learner, twin = started(X, 10), started(X, 10)
     assert np.array_equal(learner.ask(2), twin.ask(2))
@@ -142,6 +153,7 @@ def test_torchs_global_modes_change_nothing(X, backend):
         (lambda s: s.tell([10, 11], [1, "high"]), "'high' in row 1: not a number"),
         (lambda s: s.tell([10], [[1, 2]]), "2 column.*earlier labels have 1"),
         (lambda s: s.tell([10], [[1, None]]), "row 10 has only some"),
+        (lambda s: s.tell({10}, [1]), "a set has no order"),
         (lambda s: s.tell([10.5], [1]), "integer positions"),
         (lambda s: s.exclude(np.ones(400, bool)), "flatnonzero"),
         (lambda s: s.exclude([[1], [2]]), "list of positions"),
@@ -185,12 +197,16 @@ GOOD = np.eye(3)
         (lambda: ActiveLearner(GOOD, strategy="wra"), "unknown strategy 'wra'.*'war'"),
         (lambda: ActiveLearner(GOOD, strategy=WAR), "an object such as"),
         (lambda: ActiveLearner(GOOD, backend="gpu"), "unknown back end 'gpu'"),
-        (lambda: ActiveLearner(GOOD, backend="cuda"), "no 'cuda' back end"),
         (lambda: ActiveLearner(GOOD, device="cuda:99"), "cuda:99"),
         (lambda: ActiveLearner(GOOD, model="forest"), "model must be"),
         (lambda: ActiveLearner(GOOD, seed=-1), "seed must be at least 0"),
         (lambda: ActiveLearner(GOOD).predict(GOOD), "no labels"),
         (lambda: WAR(alpha=float("nan")), "alpha must be finite"),
+        (lambda: ActiveLearner(pd.DataFrame(GOOD), pd.Series([1, 2, 3])[::-1]), "different orders"),
+        (
+            lambda: ActiveLearner(GOOD, [1, 2, 3], model=Committee(rate=1e30)).predict(GOOD),
+            "diverged",
+        ),
         (lambda: WAR(beta=-1), "beta must be finite and not negative"),
         (lambda: WAR(constraint="l2"), "unknown constraint 'l2'"),
         (lambda: Committee(widths=(64, 50)), "multiples of 16"),

@@ -213,3 +213,16 @@ def test_deel_torchlip_agrees(x):
 def test_a_width_that_is_not_whole_groups():
     with pytest.raises(ValueError, match="width 7 is not groups of 2"):
         nn.LipschitzMLP(3, (8, 7))
+
+
+def test_batched_gradients_and_batched_weights(model, x):
+    jacobian = torch.autograd.functional.jacobian
+    assert_close(jacobian(model, x[0], vectorize=True), jacobian(model, x[0]))
+    w = torch.randn(3, 5, 4)
+    assert_close(jacobian(ops.bjorck, w, vectorize=True), jacobian(ops.bjorck, w))
+    assert_close(torch.vmap(ops.bjorck)(w), ops.bjorck(w))
+
+
+def test_a_convolutions_weight_is_refused():
+    with pytest.raises(ValueError, match="needs a matrix"):
+        parametrize.register_parametrization(torch.nn.Conv2d(4, 8, 3), "weight", nn.Orthonormal())

@@ -49,7 +49,7 @@ def test_without_the_compiled_module_auto_warns_once_and_cpu_raises():
         print(*names, sum("compiled kernels" in str(each.message) for each in caught))
         try:
             warfast.ActiveLearner([[0], [1]], backend="cpu")
-        except ImportError:
+        except RuntimeError:
             print("raised")
     """
     assert python(code) == ["reference", "reference", "1", "raised"]

@@ -36,6 +36,8 @@ EXPECTED = [[0, 1, 1.5], [1, 0, 2.25], [0, 1, 3], [1, 0, 4]], [[10], [20], [30.5
         "\ufeff" + CLEAN,
         "Report on price and size\n\n" + CLEAN,
         "price,,\n" + CLEAN,
+        "# " + CLEAN,
+        "# " + CLEAN.replace(",", " "),
         "\n".join(",".join(line.split(",")[::-1]) for line in CLEAN.splitlines()),
         "\n".join(f"{i or ''},{line}" for i, line in enumerate(CLEAN.splitlines())),
     ],
@@ -80,6 +82,9 @@ def test_ignore(read):
         (CLEAN.replace("1.5", '"1,5"'), "'30.5' is not a number with a decimal comma"),
         (CLEAN.replace("1.5", "1,5"), "line 2: 4 cell"),
         (CLEAN.replace("red", "a", 1), "too many for categories.*--ignore 'kind'"),
+        (CLEAN.replace("red", '"red'), "line 2: a quote is not closed"),
+        (CLEAN.replace("red", '"1,200"').replace("blue", "$9"), "'1,200' is not a number"),
+        ("1\t2\n3\t4\n", "Add a first line of column names"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
     ],
 )

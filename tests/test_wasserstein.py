@@ -1,13 +1,14 @@
 """The critic against the exact Wasserstein distance of POT."""
 
 import numpy as np
-import ot
 import pytest
 import torch
 from scipy.spatial.distance import cdist
 
 from warfast import wasserstein
 from warfast.models.critic import new_critic
+
+ot = pytest.importorskip("ot")
 
 
 def exact(a, b):
@@ -40,6 +41,7 @@ def test_separate_samples_of_different_sizes(rng, backend):
 
 @pytest.mark.parametrize("constraint", ["bjorck", "inf"])
 @pytest.mark.parametrize("change", ["shifted", "stretched along one axis"])
+@pytest.mark.long
 def test_both_constraints_on_every_instruction_set(kernels, rng, constraint, change):
     a = rng.normal(size=(100, 4))
     b = CHANGES[change](a)
@@ -68,3 +70,10 @@ def test_hand_worked_cases():
 def test_bad_samples(a, b, message):
     with pytest.raises(ValueError, match=message):
         wasserstein(a, b)
+
+
+@pytest.mark.parametrize("column", range(4))
+def test_a_narrow_column_beside_wide_ones(rng, column):
+    a = rng.normal(size=(200, 4)) * [1e4, 30, 1, 1e-3]
+    b = a * (1 + np.eye(4)[column])
+    assert 0.9 <= wasserstein(a, b) / np.abs(a[:, column]).mean() <= 1 + 1e-9

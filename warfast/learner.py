@@ -8,7 +8,7 @@ import torch
 
 from warfast import backends, checks, strategies
 from warfast.models import Committee, Fitted, Model, PaperCommittee
-from warfast.pool.arrays import Floats, Positions, Table, in_column_order
+from warfast.pool.arrays import Floats, Positions, Table, check_same_order, in_column_order
 from warfast.pool.copies import next_in_line
 from warfast.pool.ledger import Ledger
 from warfast.pool.pool import Pool
@@ -29,7 +29,7 @@ class ActiveLearner:
         model: A committee from `warfast.models`. The default is `Committee()`.
         seed: Decides every random draw.
         device: Where the work runs. The default is where `X` is.
-        backend: "auto", "cpu" or "reference". One that is named runs or raises.
+        backend: "auto", "cpu", "cuda", "triton" or "reference". One that is named runs or raises.
     """
 
     def __init__(
@@ -47,8 +47,8 @@ class ActiveLearner:
         if not isinstance(self._model, Model):
             raise TypeError(f"model must be a committee from warfast.models, not {model!r}")
         self._seed = checks.whole_number("seed", seed, 0)
-        self._device = torch.device(device or (X.device if torch.is_tensor(X) else "cpu"))
-        kernels = backends.resolve(backend, self._device)
+        self._device = backends.find_device(device, X, backend)
+        kernels = backends.handle(backend, self._device)
 
         table = Table(X, "X").require_rows()
         self._names = table.names
@@ -60,6 +60,7 @@ class ActiveLearner:
         self._fitted: Fitted | None = None  # on the current labels
         self._carried: Fitted | None = None  # at the last ask, if the model carries over
         if y is not None:
+            check_same_order(X, y)
             self.tell(np.arange(table.rows), y)
 
     @classmethod
@@ -159,7 +160,10 @@ class ActiveLearner:
         if self._fitted is None:
             rows, labels = self._pool.rows[self.labelled], Table(self._ledger.labels, "labels")
             rng = self._rng(_MODEL_STREAM, len(rows))
-            self._fitted = self._model.fit(rows, labels, self._pool.backend, rng, self._carried)
+            fitted = self._model.fit(rows, labels, self._pool.backend, rng, self._carried)
+            if not fitted.disagreement(rows[:256]).isfinite().all():
+                raise RuntimeError(f"training diverged on these labels with {self._model}")
+            self._fitted = fitted
         return self._fitted
 
     def _rng(self, stream: int, index: int) -> np.random.Generator:

@@ -48,6 +48,8 @@ class Orthonormal(nn.Module):
         self.iterations, self.backend = iterations, backend
 
     def forward(self, weight: Tensor) -> Tensor:
+        if weight.ndim != 2:
+            raise ValueError(f"Orthonormal needs a matrix, not the shape {tuple(weight.shape)}")
         learning = self.training and torch.is_grad_enabled() and weight.requires_grad
         return ops.bjorck(weight, self.iterations, reuse=not learning, backend=self.backend)
 

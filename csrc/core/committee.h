@@ -60,6 +60,49 @@ class MemberPass {
   }
 };
 
+// The members' mean and standard deviation, by Welford's update.
+template <class Team>
+class CommitteePredictor {
+ public:
+  static constexpr Index kTile = MemberPass<Team>::kTile, kBlock = 8 * kTile;
+
+  WARFAST_FUNCTION CommitteePredictor(Team team, const CommitteePrediction& job,
+                                      Arena<float>& arena)
+      : team(team),
+        job(job),
+        pass(team, job.shape, arena),
+        predictions(arena.take(kBlock * job.shape.targets)) {}
+
+  // Up to kBlock rows from `first` on.
+  WARFAST_FUNCTION void predict(Index first, Index count) {
+    const MemberShape shape = job.shape;
+    const Index size = count * shape.targets;
+    float *mean = job.mean + first * shape.targets, *spread = job.spread + first * shape.targets;
+    team.each(size, [=](Index i) { mean[i] = spread[i] = 0; });
+    for (Index member = 0; member < job.members; ++member) {
+      pass.load(job.state + member * 3 * shape.size());
+      for (Index row = 0; row < count; row += kTile) {
+        pass.predict(job.rows + (first + row) * shape.columns, smaller(kTile, count - row),
+                     predictions + row * shape.targets);
+      }
+      team.each(size, [=, share = 1.0f / (member + 1), values = predictions](Index i) {
+        const float gap = values[i] - mean[i];
+        mean[i] += gap * share;
+        spread[i] += gap * gap * (1 - share);
+      });
+    }
+    team.each(size, [=, members = float(job.members)](Index i) {
+      spread[i] = std::sqrt(spread[i] / members);
+    });
+  }
+
+ private:
+  Team team;
+  CommitteePrediction job;
+  MemberPass<Team> pass;
+  float* predictions;
+};
+
 template <class Team>
 class MemberTrainer : MemberPass<Team> {
   using Pass = MemberPass<Team>;
@@ -112,7 +155,7 @@ class MemberTrainer : MemberPass<Team> {
     const float* rows = gather(positions, count);
     Pass::predict(rows, count, errors);
     team.each(targets, count, [&](Index t, Index r) {
-      errors[r * targets + t] -= job.labels[positions[r] * targets + t];
+      errors[r * targets + t] -= job.labels[within(positions[r]) * targets + t];
     });
     for (Index t = 0; t < targets; ++t) {
       const auto error = [errors = errors, targets, t](Index r) { return errors[r * targets + t]; };
@@ -128,13 +171,20 @@ class MemberTrainer : MemberPass<Team> {
     return team.sum(count * targets, [&](Index i) { return errors[i] * errors[i]; });
   }
 
+  // A caller's positions cannot be checked without waiting for a GPU, so they are clamped.
+  WARFAST_INLINE Index within(Index position) const {
+    return smaller<std::uint64_t>(position, job.count - 1);
+  }
+
   // The rows at these positions, side by side. A full batch already is.
   WARFAST_FUNCTION const float* gather(const Index* positions, Index count) const {
     const Index columns = shape.columns;
-    const auto out_of_line = [=](Index r) { return Index{positions[r] != positions[0] + r}; };
-    if (team.sum(count, out_of_line) == 0) return job.rows + positions[0] * columns;
+    const auto out_of_line = [&](Index r) {
+      return Index{within(positions[r]) != within(positions[0]) + r};
+    };
+    if (team.sum(count, out_of_line) == 0) return job.rows + within(positions[0]) * columns;
     team.each(count, columns, [&](Index r, Index j) {
-      inputs[r * columns + j] = job.rows[positions[r] * columns + j];
+      inputs[r * columns + j] = job.rows[within(positions[r]) * columns + j];
     });
     return inputs;
   }

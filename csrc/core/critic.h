@@ -165,30 +165,45 @@ class CriticPass {
   float *hidden, *before, *at_kinks;  // a tile's activations; `before` ends up holding its slopes
 };
 
+// A team's own copy of the critic, and its training step: load, accumulate rows, ascend.
 template <class Team>
-class CriticOptimiser {
+class CriticTrainer {
  public:
-  WARFAST_FUNCTION CriticOptimiser(Team team, CriticShape shape, Constraint constraint,
-                                   Arena<float>& arena)
-      : team(team),
-        size(shape.size()),
-        offsets{0, shape.second(), shape.last()},
-        layers{{team, constraint, shape.columns, shape.width1, 2, arena},
-               {team, constraint, shape.width1, shape.width2, 1, arena},
-               {team, constraint, shape.width2, 1, 1, arena}} {}
+  WARFAST_FUNCTION CriticTrainer(Team team, const CriticTraining& job, Arena<float>& arena)
+      : pass(team, job.shape, arena),
+        state(arena.take(3 * job.shape.size())),
+        sums{arena.take(CriticSums::size(job.shape))},
+        team(team),
+        job(job),
+        gradient(arena.take(job.shape.size())),
+        layers{{team, job.constraint, job.shape.columns, job.shape.width1, 2, arena},
+               {team, job.constraint, job.shape.width1, job.shape.width2, 1, arena},
+               {team, job.constraint, job.shape.width2, 1, 1, arena}} {}
 
-  // One step up the gradient, which it overwrites. `step` counts from 1.
-  WARFAST_FUNCTION void ascend(float* state, float* gradient, Index step, float rate) const {
+  WARFAST_FUNCTION void accumulate(Index row, Index count) const {
+    pass.accumulate(job.rows + row * job.shape.columns, job.mass + row, count, sums);
+  }
+
+  // Once `sums` covers all rows. `step` counts from 0 within the job.
+  WARFAST_FUNCTION void ascend(Index step) const {
+    const Index offsets[] = {0, job.shape.second(), job.shape.last()};
+    pass.gradient(sums, gradient);
     for (int l = 0; l < 3; ++l) layers[l].pull_back(state + offsets[l], gradient + offsets[l]);
     adam_step(
-        team, state, size, step, [&](Index j, auto) { return -team.load(gradient + j); },
-        [=](Index) { return rate; });
+        team, state, job.shape.size(), job.steps_done + step + 1,
+        [&](Index j, auto) { return -team.load(gradient + j); },
+        [rate = job.rates[step]](Index) { return rate; });
     for (int l = 0; l < 3; ++l) layers[l].constrain(state + offsets[l]);
   }
 
+  CriticPass<Team> pass;
+  float* state;
+  CriticSums sums;
+
  private:
   Team team;
-  Index size, offsets[3];
+  CriticTraining job;
+  float* gradient;
   ConstrainedLayer<Team> layers[3];
 };
 

@@ -9,6 +9,7 @@
 //   load(p), store(p, v)      lanes from and to memory
 //   sqrt(v), total(v)         the root of each lane, the sum over lanes
 //   each(n, f), each(m, n, f) shares out f(i) or f(i, j), and returns when all are done
+//   each_down(m, n, f)        the same, where f(i, j) and f(i + 1, j) touch neighbouring memory
 //   sum(n, f)                 the sum of f(i), returned to every worker
 //   transpose(m, n, a, b)     b(j, i) = a(i, j)
 #pragma once
@@ -94,6 +95,11 @@ WARFAST_INLINE void each_lanes(Team team, Index m, Index n, F f) {
 template <class Team, class T>
 WARFAST_INLINE void clear(Team team, T* values, Index count) {
   team.each(count, [=](Index i) { values[i] = 0; });
+}
+
+template <class Team, class T>
+WARFAST_INLINE void copy(Team team, const T* from, Index count, T* to) {
+  team.each(count, [=](Index i) { to[i] = from[i]; });
 }
 
 }  // namespace warfast

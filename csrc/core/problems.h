@@ -72,6 +72,7 @@ struct CommitteeTraining {
   const float *rate_factors, *l1, *l2;  // one a parameter
   bool root;
   const float *rows, *labels;
+  Index count;
   const Index* batches;  // batch_count x batch_size positions, used in turn
   Index batch_count, batch_size;
 };

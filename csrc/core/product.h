@@ -53,7 +53,7 @@ WARFAST_INLINE void product_panels(Team team, Index m, Index begin, Index n, Ind
   constexpr int most = Runs == 1 && Team::accumulators >= 16 ? 16 : 8;
   constexpr int rows = Team::accumulators / Runs < most ? Team::accumulators / Runs : most;
   const Index panels = (n - begin) / span;
-  team.each(panels, ceil_div(m, rows), [&](Index panel, Index block) WARFAST_INLINE_LAMBDA {
+  team.each_down(panels, ceil_div(m, rows), [&](Index panel, Index block) WARFAST_INLINE_LAMBDA {
     const Index i = block * rows;
     product_block<rows, Runs>(team, m - i, i, begin + panel * span, depth, a, b, finish, term);
   });

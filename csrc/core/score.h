@@ -1,7 +1,7 @@
 // WAR's score, from statistics that can be taken over parts of the pool and merged.
 #pragma once
 
-#include "core/matrix.h"
+#include "core/problems.h"
 
 namespace warfast {
 
@@ -51,5 +51,15 @@ struct Score {
     return merit_weight * merit + critic_weight * critic;
   }
 };
+
+// The best candidate among `size` rows from `begin` on, given the critic's values.
+template <class Team>
+WARFAST_FUNCTION ScoredRow best_of(Team team, const RowChoice& job, const float* values,
+                                   Score score, Index begin, Index size) {
+  return team.sum(size, [&](Index i) {
+    const Index row = begin + i;
+    return ScoredRow{score(job.merit[row], values[row]), job.candidates[row] ? row : -1};
+  });
+}
 
 }  // namespace warfast

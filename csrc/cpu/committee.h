@@ -29,39 +29,14 @@ inline void execute(const CommitteeTraining& job, Run run) {
   }
 }
 
-// The members' mean and standard deviation, by Welford's update.
 inline void execute(const CommitteePrediction& job, Run run) {
-  constexpr Index kTile = MemberPass<Team>::kTile, kBlock = 8 * kTile;
-  struct Worker {
-    MemberPass<Team> pass;
-    float* predictions;
-  };
-  const MemberShape shape = job.shape;
-  PerThread<Worker> workers(run.threads, [&](Arena<float>& arena) {
-    return Worker{{Team{}, shape, arena}, arena.take(kBlock * shape.targets)};
-  });
-  parallel_for(ceil_div(job.count, kBlock), run, [&](Index block, int thread) {
+  constexpr Index kBlock = CommitteePredictor<Team>::kBlock;
+  PerThread<CommitteePredictor<Team>> predictors(
+      run.threads, [&](Arena<float>& arena) { return CommitteePredictor(Team{}, job, arena); });
+  const Index cost = kBlock * (job.members * job.shape.size() / 32 + 1);
+  interruptible_for(ceil_div(job.count, kBlock), cost, run, [&](Index block, int thread) {
     [[maybe_unused]] const FlushSubnormals flush;
-    auto& [pass, predictions] = workers[thread];
-    const Index first = block * kBlock, count = std::min(kBlock, job.count - first);
-    const Index size = count * shape.targets;
-    float *mean = job.mean + first * shape.targets, *spread = job.spread + first * shape.targets;
-    std::fill_n(mean, size, 0);
-    std::fill_n(spread, size, 0);
-    for (Index member = 0; member < job.members; ++member) {
-      pass.load(job.state + member * 3 * shape.size());
-      for (Index row = 0; row < count; row += kTile) {
-        pass.predict(job.rows + (first + row) * shape.columns, std::min(kTile, count - row),
-                     predictions + row * shape.targets);
-      }
-      const float share = 1.0f / (member + 1);
-      for (Index i = 0; i < size; ++i) {
-        const float gap = predictions[i] - mean[i];
-        mean[i] += gap * share;
-        spread[i] += gap * gap * (1 - share);
-      }
-    }
-    for (Index i = 0; i < size; ++i) spread[i] = std::sqrt(spread[i] / job.members);
+    predictors[thread].predict(block * kBlock, std::min(kBlock, job.count - block * kBlock));
   });
 }
 

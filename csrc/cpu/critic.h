@@ -10,44 +10,32 @@ namespace warfast::cpu::WARFAST_TARGET {
 // Every thread repeats the small update on its own copy of the state, and the chunks' sums
 // alternate between two buffers. A step then costs one barrier.
 inline void execute(const CriticTraining& job, Run run) {
-  struct Worker {
-    CriticPass<Team> pass;
-    CriticOptimiser<Team> optimiser;
-    float *state, *gradient, *sums;
-  };
   const CriticShape shape = job.shape;
   const Index sums_size = CriticSums::size(shape);
   const Chunks chunks(job.count);
   const int threads = threads_for(chunks.count, run);
   const Buffer<float> chunk_sums(2 * chunks.count * sums_size);
-  PerThread<Worker> workers(threads, [&](Arena<float>& arena) {
-    return Worker{{Team{}, shape, arena},
-                  {Team{}, shape, job.constraint, arena},
-                  arena.take(3 * shape.size()),
-                  arena.take(shape.size()),
-                  arena.take(sums_size)};
-  });
+  PerThread<CriticTrainer<Team>> workers(
+      threads, [&](Arena<float>& arena) { return CriticTrainer(Team{}, job, arena); });
 
 #pragma omp parallel num_threads(threads)
   {
     [[maybe_unused]] const FlushSubnormals flush;
-    const Worker& own = workers[this_thread()];
+    const CriticTrainer<Team>& own = workers[this_thread()];
     std::copy_n(job.state, 3 * shape.size(), own.state);
     for (Index step = 0; step < job.steps; ++step) {
       const Matrix<float> parts{chunk_sums.data() + step % 2 * chunks.count * sums_size, sums_size};
       own.pass.load(own.state);
 #pragma omp for schedule(static)
       for (Index chunk = 0; chunk < chunks.count; ++chunk) {
-        clear(Team{}, own.sums, sums_size);
-        chunks.each_tile(chunk, own.pass.kTile, [&](Index row, Index count) {
-          own.pass.accumulate(job.rows + row * shape.columns, job.mass + row, count, {own.sums});
-        });
-        std::copy_n(own.sums, sums_size, parts.at(chunk));
+        clear(Team{}, own.sums.data, sums_size);
+        chunks.each_tile(chunk, own.pass.kTile,
+                         [&](Index row, Index count) { own.accumulate(row, count); });
+        std::copy_n(own.sums.data, sums_size, parts.at(chunk));
       }
-      clear(Team{}, own.sums, sums_size);
-      add_rows(Team{}, chunks.count, sums_size, parts, own.sums);
-      own.pass.gradient({own.sums}, own.gradient);
-      own.optimiser.ascend(own.state, own.gradient, job.steps_done + step + 1, job.rates[step]);
+      clear(Team{}, own.sums.data, sums_size);
+      add_rows(Team{}, chunks.count, sums_size, parts, own.sums.data);
+      own.ascend(step);
     }
   }
   std::copy_n(workers[0].state, 3 * shape.size(), job.state);
@@ -88,10 +76,7 @@ inline void execute(const RowChoice& job, Run run) {
   };
   const Score score(over_candidates(job.merit), over_candidates(values.data()), job.beta);
   const ScoredRow best = sum_chunks(chunks, run, [&](Index begin, Index size) {
-    return Team::sum(size, [&](Index i) {
-      const Index row = begin + i;
-      return ScoredRow{score(job.merit[row], values.data()[row]), job.candidates[row] ? row : -1};
-    });
+    return best_of(Team{}, job, values.data(), score, begin, size);
   });
   *job.row = best.row;
 }

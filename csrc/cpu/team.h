@@ -47,7 +47,7 @@ struct Team {
   template <class V>
   WARFAST_INLINE static V sqrt(V lanes) {
     constexpr int count = sizeof(V) / sizeof(lanes[0]);
-    V roots;
+    V roots{};
     WARFAST_UNROLL for (int i = 0; i < count; ++i) roots[i] = std::sqrt(lanes[i]);
     return roots;
   }
@@ -71,6 +71,10 @@ struct Team {
     for (Index i = 0; i < m; ++i) {
       for (Index j = 0; j < n; ++j) f(i, j);
     }
+  }
+  template <class F>
+  WARFAST_INLINE static void each_down(Index m, Index n, F f) {
+    each(m, n, f);
   }
   template <class F>
   WARFAST_INLINE static auto sum(Index count, F f) {

@@ -78,6 +78,10 @@ struct AllThreads : Team {
     });
   }
   template <class F>
+  WARFAST_INLINE static void each_down(Index m, Index n, F f) {
+    each(m, n, f);
+  }
+  template <class F>
   static auto sum(Index count, F f) {
     const auto result = Team::sum(count, f);
 #pragma omp barrier

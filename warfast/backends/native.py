@@ -1,37 +1,28 @@
-"""The compiled kernels: allocates their results and calls them."""
+"""Compiled kernels as a back end: allocates their results and calls them."""
 
-import importlib
-import os
 from typing import Any
 
-import torch  # before the compiled module, so that both use torch's OpenMP threads
+import torch
 from torch import Tensor
 
 from warfast.backends.interface import rank_type
 from warfast.backends.networks import Critic, Members, Training
 
-_cpu = importlib.import_module("warfast._cpu")
-
-# The kernels start torch's own OpenMP threads, for which a forked child would wait for ever.
-os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
-
 _WORK_BETWEEN_INTERRUPTS = 1 << 30
-_SORT, _TO_RANKS, _FROM_RANKS = range(3)
+SORT, TO_RANKS, FROM_RANKS = range(3)
 
 
 class Native:
-    """The fused CPU kernels of one instruction set."""
+    """`kernels` write into tensors that they are given: see csrc/bindings and triton_kernels."""
 
-    name = "cpu"
-
-    def __init__(self, kernels: Any) -> None:
-        self.kernels = kernels
+    def __init__(self, name: str, kernels: Any) -> None:
+        self.name, self.kernels = name, kernels
 
     def train_critic(self, critic: Critic, rows: Tensor, mass: Tensor, rates: Tensor) -> None:
-        constraint = getattr(_cpu.Constraint, critic.constraint)
+        by_bjorck = critic.constraint == "bjorck"
         # Python sees Ctrl-C only between calls.
         for part in rates.split(max(1, _WORK_BETWEEN_INTERRUPTS // rows.numel())):
-            self.kernels.train_critic(critic.state, critic.steps_done, constraint, rows, mass, part)
+            self.kernels.train_critic(critic.state, critic.steps_done, by_bjorck, rows, mass, part)
             critic.steps_done += len(part)
 
     def critic_values(self, critic: Critic, rows: Tensor) -> Tensor:
@@ -85,10 +76,10 @@ class Native:
 
     def group_sort(self, x: Tensor, size: int, dim: int, descending: bool) -> tuple[Tensor, Tensor]:
         ranks = torch.empty_like(x, dtype=rank_type(size))
-        return self._move(_SORT, x, ranks, size, dim, descending), ranks
+        return self._move(SORT, x, ranks, size, dim, descending), ranks
 
     def group_move(self, x: Tensor, ranks: Tensor, size: int, dim: int, to_ranks: bool) -> Tensor:
-        return self._move(_TO_RANKS if to_ranks else _FROM_RANKS, x, ranks, size, dim, False)
+        return self._move(TO_RANKS if to_ranks else FROM_RANKS, x, ranks, size, dim, False)
 
     def _move(
         self, move: int, x: Tensor, ranks: Tensor, size: int, dim: int, descending: bool
@@ -104,12 +95,3 @@ class Native:
         inner = strides[dim] if size > 1 else 1
         self.kernels.move_groups(move, x, size, inner, descending, ranks, out)
         return result
-
-
-INSTRUCTION_SETS = {kernels.name: Native(kernels) for kernels in _cpu.instruction_sets()}
-"""Those that this processor runs, fastest first."""
-
-
-def threads() -> int:
-    """How many threads the kernels will use."""
-    return int(_cpu.threads())

@@ -64,7 +64,9 @@ def simulate(
     rounds: Annotated[int, typer.Option(min=2, help="Rounds of labelling.")] = 8,
     seeds: Annotated[int, typer.Option(min=1, help="How many paired runs.")] = 5,
     seed: Annotated[int, typer.Option(min=0, help="The first run's seed.")] = 0,
-    backend: Annotated[str, typer.Option(metavar="NAME", help="auto, cpu or reference.")] = "auto",
+    backend: Annotated[
+        str, typer.Option(metavar="NAME", help="auto, cpu, cuda, triton or reference.")
+    ] = "auto",
     plot: Annotated[
         Path | None, typer.Option(dir_okay=False, help="Draw the curves to a PNG, SVG or PDF file.")
     ] = None,
@@ -118,7 +120,7 @@ def simulate(
 @app.command()
 def info(as_json: JsonFlag = False) -> None:
     """Say what will run: back ends, instruction set, threads and GPU."""
-    from rich.table import Table
+    from rich.table import Column, Table
 
     from warfast.cli.system import describe
 
@@ -127,7 +129,7 @@ def info(as_json: JsonFlag = False) -> None:
     if as_json:
         print(json.dumps(facts, indent=2))
         return
-    grid = Table.grid(padding=(0, 2))
+    grid = Table.grid(Column(no_wrap=True), padding=(0, 2))
     for name, value in facts.items():
         text = ", ".join(value) if isinstance(value, list) else str(value or "")
         grid.add_row(name.replace("_", " "), text or "none")

@@ -70,5 +70,7 @@ def _ratio(curves: Curves, name: str) -> Estimate | None:
 
 def _format(estimate: Estimate) -> str:
     """Three significant digits of the mean, and the error to the same place."""
-    places = max(0, 2 - math.floor(math.log10(estimate.mean))) if estimate.mean > 0 else 0
+    if not 1e-5 < estimate.mean < 1e9:
+        return " ± ".join(f"{value:.3g}" for value in estimate if value is not None)
+    places = max(0, 2 - math.floor(math.log10(estimate.mean)))
     return " ± ".join(f"{value:,.{places}f}" for value in estimate if value is not None)

@@ -42,15 +42,15 @@ def read_sheet(path: Path, column: str | None) -> Sheet:
     """The header is the first line that names `column`, which also settles the separator."""
     text = _read_text(path)
     header_line, separator = _find_header(path, text, column)
-    reader = csv.reader(
-        islice(io.StringIO(text), header_line - 1, None), delimiter=separator, skipinitialspace=True
-    )
-    rows, lines = [], []
+    source = islice(io.StringIO(text), header_line - 1, None)
+    reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=True)
+    rows, lines, next_line = [], [], header_line
     try:
-        names = [name.strip() for name in next(reader)]
+        names = _header_cells(next(reader), separator)
         named = max(i for i, name in enumerate(names, 1) if name)
+        next_line = header_line + reader.line_num
         for cells in reader:
-            line = header_line - 1 + reader.line_num
+            line, next_line = next_line, header_line + reader.line_num
             if not any(cells := [cell.strip() for cell in cells]):
                 continue
             if len(cells) < named or any(cells[named:]):
@@ -61,10 +61,20 @@ def read_sheet(path: Path, column: str | None) -> Sheet:
             rows.append(cells[:named])
             lines.append(line)
     except csv.Error as error:
-        raise ValueError(f"{path}, line {header_line - 1 + reader.line_num}: {error}") from error
+        raise ValueError(f"{path}, line {next_line}: a quote is not closed ({error})") from error
     if not rows:
         raise ValueError(f"{path} has no rows below its header")
     return Sheet(path, names[:named], list(zip(*rows, strict=True)), lines)
+
+
+def _header_cells(cells: list[str], separator: str) -> list[str]:
+    """Without the comment mark that numpy.savetxt puts first."""
+    names = [cell.strip() for cell in cells]
+    return (
+        names[1:]
+        if separator == " " and names[:1] == ["#"]
+        else [n.removeprefix("# ") for n in names]
+    )
 
 
 def _read_text(path: Path) -> str:
@@ -86,8 +96,10 @@ def _find_header(path: Path, text: str, column: str | None) -> tuple[int, str]:
     for separator in _SEPARATORS if column else "":
         for number, line in enumerate(head, 1):
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            cells = _header_cells(cells, separator)
             if sum(map(bool, cells)) > 1 and plain(column or "") in map(plain, cells):
                 return number, separator
     first = next(line.strip() for line in head if line.strip())
     problem = f"no header names the column {column!r}" if column else "--target is missing"
-    raise ValueError(f"{path}: {problem}. The file begins: {first[:400]}")
+    advice = "" if any(map(str.isalpha, first)) else " Add a first line of column names."
+    raise ValueError(f"{path}: {problem}.{advice} The file begins: {first[:400]}")

@@ -11,10 +11,11 @@ from warfast.pool.arrays import Floats, Table
 from warfast.pool.scaling import Scaling
 from warfast.simulation import Problem
 
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?"}
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?", "-"}
 _MOST_CATEGORIES = 100
 # A comma in 1,234 may mark thousands. In any other number it can only be a decimal comma.
 _DECIMAL_COMMA = re.compile(r"[-+]?(?![1-9]\d{0,2},\d{3}$)\d+,\d+([eE][-+]?\d+)?")
+_NUMBER_LIKE = re.compile(r"\W*\d[\d\W]*")
 _SWAP_MARKS = str.maketrans(",.", ".,")
 
 
@@ -27,12 +28,8 @@ def read_problem(
     left_out = {*outputs, *map(sheet.find, ignore)}
     # By name, so that the order of the file's columns does not change the result.
     others = sorted(set(range(len(sheet.names))) - left_out, key=lambda i: plain(sheet.names[i]))
-    commas = any(
-        _DECIMAL_COMMA.fullmatch(cell)
-        for index in outputs + others
-        for cell in sheet.columns[index]
-        if "," in cell
-    )
+    cells = (cell for index in outputs + others for cell in sheet.columns[index])
+    commas = next((cell for cell in cells if "," in cell and _DECIMAL_COMMA.fullmatch(cell)), "")
 
     labels = np.column_stack([_read_column(sheet, index, commas) for index in outputs])
     features = []
@@ -68,8 +65,11 @@ def read_problem(
     return Problem(path.name, unit, inputs, labels.__getitem__)
 
 
-def _read_column(sheet: Sheet, index: int, commas: bool, as_input: bool = False) -> Floats:
-    """A vector with NaN for the gaps or, for an input made of words, rows x categories."""
+def _read_column(sheet: Sheet, index: int, commas: str, as_input: bool = False) -> Floats:
+    """A vector with NaN for the gaps or, for an input made of words, rows x categories.
+
+    `commas` is a cell that shows that the file uses decimal commas, if there is one.
+    """
     cells, name = sheet.columns[index], sheet.names[index]
     numbers = {cell: _number(cell, commas) for cell in set(cells)}
     words = [row for row, cell in enumerate(cells) if numbers[cell] is None]
@@ -77,8 +77,8 @@ def _read_column(sheet: Sheet, index: int, commas: bool, as_input: bool = False)
     if not words:
         return values
 
-    problem = "is not a number" + (" with a decimal comma" if commas else "")
-    if as_input and len(words) > np.isfinite(values).sum():
+    problem = "is not a number" + (f" with a decimal comma, as {commas!r} is" if commas else "")
+    if as_input and 2 * sum(bool(_NUMBER_LIKE.fullmatch(cell)) for cell in numbers) < len(numbers):
         categories, codes = np.unique([plain(c).rstrip(".") for c in cells], return_inverse=True)
         if len(categories) <= min(_MOST_CATEGORIES, len(cells) / 2):
             return np.eye(len(categories))[codes]
@@ -90,7 +90,7 @@ def _read_column(sheet: Sheet, index: int, commas: bool, as_input: bool = False)
     )
 
 
-def _number(cell: str, commas: bool) -> float | None:
+def _number(cell: str, commas: str) -> float | None:
     """NaN for a gap, and None for anything that is not a finite number."""
     if cell.casefold() in _MISSING:
         return np.nan

@@ -33,29 +33,24 @@ def wasserstein(
         steps: Adam steps for each critic.
         restarts: How many critics to train. The best one's bound is returned.
         seed: Seeds the critics.
-        backend: "auto", "cpu" or "reference".
+        backend: "auto", "cpu", "cuda", "triton" or "reference".
     """
     checks.whole_number("steps", steps, 1)
     checks.whole_number("restarts", restarts, 1)
     rng = np.random.default_rng(checks.whole_number("seed", seed, 0))
-    device = a.device if isinstance(a, Tensor) else torch.device("cpu")
+    device = backends.find_device(None, a, backend)
     kernels = backends.resolve(backend, device)
     first, second = _sample(a, "a"), _sample(in_column_order(b, column_names(a), "b"), "b")
     if first.shape[1] != second.shape[1]:
         raise ValueError(f"a has {first.shape[1]} columns, but b has {second.shape[1]}")
 
-    points = np.ascontiguousarray(np.concatenate([first, second]))
+    points = np.concatenate([first, second])
     points -= points[0]
-    if not points.any():
-        return 0.0
-    points -= points.mean(0)
-    unit = np.abs(points).max()  # one for all columns, which keeps the geometry
-    unit *= np.sqrt(np.square(points / unit).sum(1).mean())
     mass = np.repeat([1 / len(first), -1 / len(second)], [len(first), len(second)])
-    rows, masses = torch.from_numpy(points / unit).to(device), torch.from_numpy(mass).to(device)
+    masses = torch.from_numpy(mass).to(device)
     rates = torch.linspace(0.03, 0, steps + 1, dtype=torch.float32, device=device)[:-1]
 
-    def bound() -> float:
+    def bound(rows: Tensor) -> float:
         critic = new_critic(rows.float(), "bjorck", rng)
         kernels.train_critic(critic, rows.float(), masses.float(), rates)
         # Measured in float64, so that rounding cannot lift the bound above the distance.
@@ -63,7 +58,17 @@ def wasserstein(
         values = [reference.critic_forward(layers, block) for block in rows.split(1 << 14)]
         return abs(float(masses @ torch.cat(values)))
 
-    return float(unit * max(bound() for _ in range(restarts)))
+    # Wide columns drown narrow ones. Leaving columns out still gives a lower bound, so the narrow
+    # ones also get critics of their own.
+    best, widths = 0.0, np.ptp(points, axis=0)
+    while (widest := widths.max()) > best / np.sqrt(len(widths)):
+        kept = np.ascontiguousarray(points[:, widths > 0]) / widest
+        kept -= kept.mean(0)
+        size = np.sqrt(np.square(kept).sum(1).mean())
+        rows = torch.from_numpy(kept / size).to(device)
+        best = max(best, widest * size * max(bound(rows) for _ in range(restarts)))
+        widths[widths > widest / 10] = 0
+    return float(best)
 
 
 def _sample(values: Any, name: str) -> Floats:

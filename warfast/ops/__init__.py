@@ -1,6 +1,6 @@
 """The kernels as PyTorch operations: tensors in, tensors out, with autograd.
 
-Each takes `backend="auto"`, `"cpu"` or `"reference"`. One that is named runs or raises.
+Each takes a `backend`: "auto", "cpu", "cuda", "triton" or "reference". A named one runs or raises.
 """
 
 from warfast.ops.distances import mean_distance, nearest

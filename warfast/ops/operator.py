@@ -9,6 +9,7 @@ from torch.autograd import forward_ad
 
 _LIBRARY = torch.library.Library("warfast", "DEF")
 _PLAIN_TYPES = (Tensor, torch.nn.Parameter)
+_BATCHED_BACKWARD = torch._C._dispatch_key_parse("VmapMode")
 _FLOATS = (torch.float32, torch.float64, torch.bfloat16, torch.float16)
 
 
@@ -55,6 +56,7 @@ class Operator:
             or inputs[0].is_meta
             or torch._C._len_torch_dispatch_stack()
             or torch._C._is_tracing()
+            or torch._C._dispatch_tls_is_dispatch_key_included(_BATCHED_BACKWARD)
         ):
             return self.registered(*inputs)
         return self._recorded(*inputs) if torch.is_grad_enabled() else self._kernel(*inputs)

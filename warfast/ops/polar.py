@@ -21,7 +21,7 @@ def bjorck(
         iterations: None iterates until only rounding is left. A number takes that many plain
             steps from w / sqrt(|wᵀw|). Either way, no singular value ends above 1.
         reuse: Remember the result while `w` lives, and return it again if `w` is unchanged.
-        backend: "auto", "cpu" or "reference".
+        backend: "auto", "cpu", "cuda", "triton" or "reference".
     """
     check_floats("w", w)
     if w.ndim < 2:
@@ -31,7 +31,9 @@ def bjorck(
     if iterations is not None:
         iterations = checks.whole_number("iterations", iterations, 1)
     if needs_plain_torch(backend):
-        return reference.bjorck(w, iterations)
+        return reference.bjorck(
+            w, iterations or 60
+        )  # under vmap, no test of the values can stop it
     factor: Tensor = _bjorck(w, iterations, reuse, backend)
     return factor
 

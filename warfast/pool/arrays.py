@@ -60,6 +60,13 @@ def column_names(values: Any) -> list[Any] | None:
     return list(values.columns) if hasattr(values, "columns") else None
 
 
+def as_one_row(values: Any) -> Any:
+    """One row's labels as a table. A pandas Series gives its index as the column names."""
+    if hasattr(values, "to_frame") and len(values) > 1:
+        return values.to_frame().T
+    return values[None] if isinstance(values, torch.Tensor) else [values]
+
+
 def in_column_order(values: Any, names: list[Any] | None, name: str) -> Any:
     """A data frame with its columns in the order of `names`. Anything else goes by position."""
     found = column_names(values)
@@ -68,6 +75,16 @@ def in_column_order(values: Any, names: list[Any] | None, name: str) -> Any:
     if set(found) != set(names):
         raise ValueError(f"{name} must have the columns {names}, but has {found}")
     return values[names]
+
+
+def check_same_order(X: Any, y: Any) -> None:
+    if not (hasattr(X, "iloc") and hasattr(y, "iloc")) or X.index.equals(y.index):
+        return
+    if X.index.sort_values().equals(y.index.sort_values()):
+        raise ValueError(
+            "X and y have the same index in different orders, and rows are matched by position. "
+            "Pass y.loc[X.index], or y.to_numpy() if the positions are right"
+        )
 
 
 class Table:

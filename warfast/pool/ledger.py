@@ -9,6 +9,7 @@ from warfast.pool.arrays import (
     Mask,
     Positions,
     as_numbers,
+    as_one_row,
     as_positions,
     column_names,
     in_column_order,
@@ -35,9 +36,11 @@ class Ledger:
 
     def tell(self, rows: Any, labels: Any, overwrite: bool = False) -> bool:
         """Record labels, and say whether any changed."""
+        if isinstance(rows, set):
+            raise TypeError("rows must be a list in the labels' order, and a set has no order")
         positions = as_positions(rows, self.size)
+        labels = as_one_row(labels) if np.ndim(rows) == 0 else labels
         given = as_numbers(in_column_order(labels, self._names, "labels"), "labels")
-        given = given[None] if np.ndim(rows) == 0 else given
         if given.ndim not in (1, 2) or len(given) != len(positions) or 0 in given.shape[1:]:
             raise ValueError(
                 f"labels must have the shape ({len(positions)},) or ({len(positions)}, targets), "

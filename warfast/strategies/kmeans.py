@@ -10,6 +10,7 @@ from warfast.strategies.round import Round
 
 _MOST_SEEDING_PASSES = 64
 _MOST_ITERATIONS = 30
+_TICK = 2**-24
 
 
 def kmeans_rows(state: Round, count: int) -> Tensor:
@@ -19,14 +20,15 @@ def kmeans_rows(state: Round, count: int) -> Tensor:
     points = rows[state.candidates]
     to_fixed = backend.nearest(points, fixed)[0] if len(fixed) else None
 
+    ticks = (points / _TICK).long()  # whole numbers add up alike in any order, on a GPU too
     centres = _seed_centres(state, points, to_fixed, count)
     for _ in range(_MOST_ITERATIONS):
         distances, owners = backend.nearest(points, centres)
         if to_fixed is not None:
             owners[to_fixed < distances] = count
-        sums = points.new_zeros(count + 1, points.shape[1]).index_add_(0, owners, points)
+        sums = ticks.new_zeros(count + 1, points.shape[1]).index_add_(0, owners, ticks).float()
         sizes = owners.bincount(minlength=count + 1)[:count, None]
-        previous, centres = centres, torch.where(sizes > 0, sums[:count] / sizes, centres)
+        previous, centres = centres, torch.where(sizes > 0, sums[:count] * _TICK / sizes, centres)
         if torch.equal(previous, centres):
             break
     return _nearest_distinct(state, centres)

@@ -14,6 +14,7 @@ namespace warfast {
 
 namespace py = pybind11;
 
+constexpr int kCpu = -1;
 constexpr Index kAny = -1;  // a size that the tensor decides
 
 inline void require(bool condition, const char* message) {
@@ -31,6 +32,8 @@ struct Torch {
   // Taken from the class, so that a subclass cannot answer in its place.
   py::object dtype = tensor.attr("dtype").attr("__get__");
   py::object is_cpu = tensor.attr("is_cpu").attr("__get__");
+  py::object is_cuda = tensor.attr("is_cuda").attr("__get__"),
+             get_device = tensor.attr("get_device");
   py::object size = tensor.attr("size"), numel = tensor.attr("numel");
   py::object is_contiguous = tensor.attr("is_contiguous"), data_ptr = tensor.attr("data_ptr");
 
@@ -49,19 +52,25 @@ struct Torch {
   }
 };
 
-// A contiguous CPU tensor of any type and shape. Anything else raises.
+// A contiguous tensor on `device` (a GPU's number, or kCpu), of any type and shape. Anything else
+// raises.
 struct Memory {
   const char* name;
   py::object dtype;
   Index count;
   void* address;
 
-  Memory(const char* name, py::handle tensor) : name(name) {
+  Memory(int device, const char* name, py::handle tensor) : name(name) {
     const Torch& torch = Torch::get();
     if (!PyObject_TypeCheck(tensor.ptr(), reinterpret_cast<PyTypeObject*>(torch.tensor.ptr()))) {
       refuse("be a tensor");
     }
-    if (!py::bool_(torch.is_cpu(tensor))) refuse("be on the CPU");
+    if (device == kCpu) {
+      if (!py::bool_(torch.is_cpu(tensor))) refuse("be on the CPU");
+    } else if (!py::bool_(torch.is_cuda(tensor)) ||
+               torch.get_device(tensor).cast<int>() != device) {
+      refuse("be on cuda:" + std::to_string(device));
+    }
     if (!py::bool_(torch.is_contiguous(tensor))) refuse("be contiguous");
     dtype = torch.dtype(tensor);
     count = torch.numel(tensor).cast<Index>();
@@ -84,8 +93,8 @@ struct Tensor {
   T* data;
   std::array<Index, Rank> sizes;
 
-  Tensor(const char* name, py::handle tensor, std::array<Index, Rank> expected) {
-    const Memory memory(name, tensor);
+  Tensor(int device, const char* name, py::handle tensor, std::array<Index, Rank> expected) {
+    const Memory memory(device, name, tensor);
     memory.require_type(Torch::get().dtype_of<T>());
     data = static_cast<T*>(memory.address);
     const py::tuple shape = Torch::get().size(tensor);
@@ -108,8 +117,8 @@ struct Tensor {
 
 // Calls f(float{}) or f(double{}), as the tensor holds.
 template <class F>
-void with_real_type(const char* name, py::handle tensor, F f) {
-  Memory(name, tensor).dtype.is(Torch::get().float64) ? f(double{}) : f(float{});
+void with_real_type(int device, const char* name, py::handle tensor, F f) {
+  Memory(device, name, tensor).dtype.is(Torch::get().float64) ? f(double{}) : f(float{});
 }
 
 }  // namespace warfast

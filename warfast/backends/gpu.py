@@ -1,0 +1,50 @@
+"""The GPU back ends: CUDA runs the networks and Björck, and Triton the sorting and distances."""
+
+import importlib
+import importlib.util
+from typing import Any
+
+import torch
+
+from warfast.backends.native import Native
+
+TRITON_OPERATIONS = ("group_sort", "group_move", "mean_distance", "mean_direction", "nearest")
+
+
+class Combined:
+    """A back end that takes Triton's operations from `points`, and the rest from `networks`."""
+
+    def __init__(self, name: str, networks: Any, points: Any) -> None:
+        self.name, self.networks, self.points = name, networks, points
+
+    def __getattr__(self, operation: str) -> Any:
+        source = "points" if operation in TRITON_OPERATIONS else "networks"
+        return getattr(object.__getattribute__(self, source), operation)
+
+
+def cuda_kernels(device: torch.device) -> Native:
+    """Raises RuntimeError with the reason if they cannot run on this device."""
+    if importlib.util.find_spec("warfast._cuda") is None:
+        raise RuntimeError("warfast was built without CUDA: reinstall it with WARFAST_CUDA=ON")
+    if device.type != "cuda":
+        raise RuntimeError(f"the CUDA kernels need a CUDA device, not {device}")
+    module = importlib.import_module("warfast._cuda")
+    if obstacle := module.obstacle(device.index):
+        raise RuntimeError(f"the CUDA kernels cannot run on {device}. {obstacle}")
+    kernels = module.Gpu(
+        device.index,
+        lambda: torch.cuda.current_stream(device).cuda_stream,
+        lambda size: torch.empty(size, dtype=torch.uint8, device=device),
+    )
+    return Native("cuda", kernels)
+
+
+def triton_kernels(device: torch.device) -> Native:
+    """Raises RuntimeError with the reason if they cannot run on this device."""
+    try:
+        kernels = importlib.import_module("warfast.backends.triton_kernels")
+    except ImportError as error:
+        raise RuntimeError(f"Triton is missing: install warfast[triton] ({error})") from error
+    if device.type != "cuda" and not kernels.INTERPRETED:
+        raise RuntimeError(f"the Triton kernels need a CUDA device, not {device}")
+    return Native("triton", kernels)
