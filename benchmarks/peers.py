@@ -97,7 +97,7 @@ def committee_trainer(members, rows, labels, training, mode):
     layers.scales.requires_grad_(training.root)
     # What changes between steps is copied into these, as a CUDA graph needs.
     batch, rates = training.batches[0].clone(), rows.new_ones(2)
-    schedule = torch.stack([training.rates, 3 * training.rates], 1)
+    schedule = torch.stack([training.rates, training.rate_factors.max() * training.rates], 1)
     optimiser = torch.optim.Adam(
         [{"params": layers[:-1], "lr": rates[0]}, {"params": layers[-1:], "lr": rates[1]}],
         weight_decay=0 if training.root else 0.001,

@@ -39,8 +39,8 @@ class OnGpu:
         self.backend = backend
 
     def __getattr__(self, operation):
-        def call(*arguments):
-            results = getattr(self.backend, operation)(*_move(arguments, "cuda"))
+        def call(*arguments, **options):
+            results = getattr(self.backend, operation)(*_move(arguments, "cuda"), **options)
             _move(arguments, "cpu")  # the networks' states
             return _move(results, "cpu")
 

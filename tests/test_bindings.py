@@ -34,7 +34,7 @@ def calls():
             True,
         ],
         "predict_committee": [members, (16, 16), rows, ones(6, 1), ones(6, 1)],
-        "mean_distance": [rows, ones(3, 2), vector],
+        "mean_distance": [rows, ones(3, 2), False, vector],
         "mean_direction": [rows, ones(3, 2), ones(3), ones(6, 2)],
         "nearest": [rows, ones(3, 2), vector, index],
         "bjorck": [ones(2, 3, 4), ones(2, 3, 4), 0, ones(2, 3, 4)],

@@ -5,6 +5,7 @@ from typer.testing import CliRunner
 
 from warfast.backends import cpu
 from warfast.cli import app
+from warfast.strategies import BY_NAME
 
 
 def run(*arguments):
@@ -55,6 +56,18 @@ def test_errors_are_plain(table, arguments, message):
     assert result.exit_code != 0
     assert message in result.stderr
     assert not result.stdout
+
+
+def test_the_papers_preset(table):
+    names = [word for name in BY_NAME for word in ("--strategy", name)]
+    result = json.loads(
+        run("simulate", *table[:3], "--seeds", 1, "--preset", "paper", *names, "--json").stdout
+    )
+    assert result["labels"] == list(range(1, 33))
+    curves = [each["rmse_by_seed"][0] for each in result["strategies"].values()]
+    assert len({curve[0] for curve in curves}) == 1  # the same start
+    assert len({curve[10] for curve in curves}) == len(BY_NAME)
+    assert all(name in run("simulate", "--help").stdout for name in BY_NAME)
 
 
 def test_info():

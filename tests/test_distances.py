@@ -11,7 +11,7 @@ from sites import POINT_SITES, backend_fixture
 from torch.autograd import gradcheck, gradgradcheck
 from torch.testing import assert_close
 
-from warfast import ops
+from warfast import backends, ops
 
 backend = backend_fixture(POINT_SITES)
 
@@ -98,6 +98,13 @@ def test_derivatives(backend):
     assert gradcheck(lambda r: ops.mean_distance(r, r, backend=backend), points[1])
     assert gradcheck(lambda q, r: ops.nearest(q, r, backend=backend).distance, points)
     assert gradgradcheck(lambda q, r: ops.nearest(q, r, backend=backend).distance, points)
+
+
+def test_closeness(backend):
+    rows, kernels = torch.randn(200, 3), backends.resolve(backend, torch.device("cpu"))
+    expected = torch.from_numpy(1 / (1 + cdist(rows, rows))).mean(1).float()
+    assert_close(kernels.mean_distance(rows, rows, closeness=True), expected)
+    assert_close(kernels.mean_distance(rows[:9], rows, closeness=True), expected[:9])
 
 
 def test_gradients_of_many_rows(backend):

@@ -9,10 +9,9 @@ import pytest
 import torch
 
 from warfast import ActiveLearner, select
-from warfast.backends import cpu_backend, reference
+from warfast.backends import cpu_backend
 from warfast.models import Committee
-from warfast.pool.pool import Pool
-from warfast.strategies import WAR, Round
+from warfast.strategies import WAR
 
 
 @pytest.fixture
@@ -89,18 +88,6 @@ def test_the_papers_committee_is_never_reset(X):
         learner.tell(rows, truth(X)[rows])
     assert errors[0] > 5  # 100 steps at a rate of 0.001 cannot reach unscaled labels near 10
     assert errors[-1] < 1.5
-
-
-@pytest.mark.parametrize("backend", [cpu_backend(), reference], ids=["cpu", "reference"])
-@pytest.mark.parametrize(("alpha", "expected"), [(0, 4), (1, 3), (500, 2)])
-def test_alpha_passes_over_outliers(backend, alpha, expected):
-    # The mean distances are 5.2, 4.6, 4.4, 4.6 and 14.8.
-    rows = torch.tensor([[0.0], [1], [2], [3], [20]])
-    taken, spread = torch.arange(5) < 2, torch.tensor([9, 9, 1, 1.5, 3])
-    state = Round(
-        Pool(rows, backend), taken, ~taken, 3, lambda: spread, np.random.default_rng(0), {}
-    )
-    assert WAR(alpha, beta=0, steps=1).pick(state, 1) == expected
 
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])

@@ -13,18 +13,19 @@ from scipy.spatial.distance import cdist, pdist
 
 from warfast import ActiveLearner, select
 from warfast.models import Committee, PaperCommittee
-from warfast.strategies import WAR
+from warfast.strategies import BY_NAME, WAR
 
 QUICK = Committee(members=3, widths=(16, 16), steps=40)
 SETUPS = {
     "war": {},
     "war-inf": {"strategy": WAR(alpha=1, constraint="inf")},
     "war-reference": {"strategy": WAR(alpha=1, steps=5), "backend": "reference", "model": QUICK},
-    "paper": {"strategy": WAR(2, 3, steps=100, fewest_labels=2), "model": PaperCommittee()},
-    "random": {"strategy": "random"},
+    "paper": {"strategy": WAR.paper(), "model": PaperCommittee()},
+    "transport": {"strategy": "transport"},
+    **{name: {"strategy": name, "model": QUICK} for name in list(BY_NAME)[2:]},
     "random-reference": {"strategy": "random", "backend": "reference", "model": QUICK},
 }
-war_setups = pytest.mark.parametrize("setup", list(SETUPS)[:4], indirect=True)
+war_setups = pytest.mark.parametrize("setup", list(SETUPS)[:5], indirect=True)
 
 
 @pytest.fixture(params=SETUPS)
@@ -148,7 +149,11 @@ def test_the_seed_alone_decides(make, rng, on_threads):
     assert (global_states(), random.getstate()) == before
     torch.rand(5), np.random.rand(5)  # noqa: NPY002
     assert on_threads(2, campaign) == picks
-    assert campaign(seed=2) != picks
+
+
+@pytest.mark.parametrize("strategy", ["war", "random"])
+def test_another_seed_gives_other_picks(X, strategy):
+    assert set(select(X, None, 9, strategy, seed=1)) != set(select(X, None, 9, strategy, seed=2))
 
 
 def test_predicting_never_changes_a_pick(make, X):

@@ -29,14 +29,16 @@ def test_only_picked_and_held_out_rows_are_labelled():
         asked.extend(rows)
         return source.label(rows)
 
-    simulate(Problem("", "", source.inputs, label), ["war"], batch=5, rounds=3, seeds=[0])
+    simulate(Problem("", "", source.inputs, label), {"war": "war"}, batch=5, rounds=3, seeds=[0])
     assert len(asked) == len(set(asked)) == 20 + 15
 
 
 def test_back_ends_learn_alike():
     problem = piston(250)
     cpu, reference = (
-        simulate(problem, ["war"], batch=10, rounds=2, seeds=range(4), backend=name).rmse("war")
+        simulate(problem, {"war": "war"}, batch=10, rounds=2, seeds=range(4), backend=name).rmse(
+            "war"
+        )
         for name in ("cpu", "reference")
     )
     for ours, expected in zip(cpu, reference, strict=True):
@@ -45,5 +47,5 @@ def test_back_ends_learn_alike():
 
 def test_war_beats_random_on_airfoil(tables):
     problem = read_problem(tables / "airfoil.csv.gz", ["sound_pressure"], [], print)
-    ratio = simulate(problem).area_ratio("war", "random")
+    ratio = simulate(problem, {"war": "war", "random": "random"}).area_ratio("war", "random")
     assert ratio.mean + 2 * ratio.standard_error < 1

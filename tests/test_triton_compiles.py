@@ -17,7 +17,7 @@ def signatures():
             yield sorting.move_kernel, [*common, size == 2, sorting.BLOCK]
     for real, size in [("*fp32", "i32"), ("*fp64", "i64"), ("*fp32", 1)]:
         sizes = [size, size, size, "i32", distances.TILE]
-        yield distances.sum_kernel, [real, real, "*fp64", *sizes]
+        yield distances.sum_kernel, [real, real, "*fp64", size == 1, *sizes]
         yield distances.direction_kernel, [real, real, real, "*fp64", *sizes]
         yield distances.nearest_kernel, [real, real, real, "*i64", *sizes]
 

@@ -24,4 +24,4 @@ def not_negative(name: str, value: object) -> float:
 
 def one_of(name: str, value: object, choices: tuple[str, ...]) -> None:
     if value not in choices:
-        raise ValueError(f"unknown {name} {value!r}: choose {' or '.join(map(repr, choices))}")
+        raise ValueError(f"unknown {name} {value!r}: choose from {', '.join(map(repr, choices))}")

@@ -94,6 +94,7 @@ struct PointSets {
 
 template <class T>
 struct MeanDistance : PointSets<T> {
+  bool closeness;  // average 1 / (1 + distance) instead
   T* means;
 };
 

@@ -9,7 +9,7 @@ constexpr Index kStrip = 96;  // sums this short stay accurate, and go on in dou
 
 // Adds each query's distances to its total. If Mirror, also adds each row's distances to its lanes
 // in `row_lanes`, which are right only for a full panel.
-template <bool Mirror, class T>
+template <bool Closeness, bool Mirror, class T>
 void add_distances(const Panel<T>& panel, const T* rows, Index count, double* totals,
                    T* row_lanes = nullptr) {
   using P = Panel<T>;
@@ -17,7 +17,8 @@ void add_distances(const Panel<T>& panel, const T* rows, Index count, double* to
     typename P::V sums[P::kRuns] = {};
     panel.compare(rows + first * panel.columns, std::min(kStrip, count - first),
                   [&](Index row, Index run, auto squares) WARFAST_INLINE_LAMBDA {
-                    const auto distances = Team::sqrt(squares);
+                    const auto distances =
+                        Closeness ? 1 / (1 + Team::sqrt(squares)) : Team::sqrt(squares);
                     sums[run] += distances;
                     if constexpr (Mirror) {
                       T* lanes = row_lanes + (first + row) * P::kWidth;
@@ -32,7 +33,7 @@ void add_distances(const Panel<T>& panel, const T* rows, Index count, double* to
 
 // When the queries are the rows, each pair of blocks is visited once and serves both. In round o,
 // block b meets block b + o, so no two tasks of a round add to the same totals.
-template <class T>
+template <bool Closeness, class T>
 void mean_distance_within(const T* rows, Index count, Index columns, T* means, Run run) {
   using P = Panel<T>;
   struct Worker {
@@ -61,8 +62,8 @@ void mean_distance_within(const T* rows, Index count, Index columns, T* means, R
           clear(Team{}, row_lanes, size * P::kWidth);
           for (Index query = queries; query < std::min(queries + block, count); query += P::kSize) {
             panel.load(rows + query * columns, std::min(P::kSize, count - query));
-            add_distances<true>(panel, rows + first * columns, size, query_totals + query,
-                                row_lanes);
+            add_distances<Closeness, true>(panel, rows + first * columns, size,
+                                           query_totals + query, row_lanes);
           }
           if (offset == 0) return;  // a block against itself has seen both orders
           for (Index i = 0; i < size; ++i) {
@@ -82,17 +83,23 @@ void average_spans(const std::vector<double>& totals, Index size, Index row_coun
   }
 }
 
-template <class T>
-void execute(const MeanDistance<T>& job, Run run) {
+template <bool Closeness, class T>
+void mean_distance(const MeanDistance<T>& job, Run run) {
   if (job.queries == job.rows && job.query_count == job.row_count) {
-    return mean_distance_within(job.rows, job.row_count, job.columns, job.means, run);
+    return mean_distance_within<Closeness>(job.rows, job.row_count, job.columns, job.means, run);
   }
   const PanelGrid<T> grid{job};
   std::vector<double> totals(grid.spans * job.query_count);
   grid.each(run, [&](const Panel<T>& panel, PanelTask task) {
-    add_distances<false>(panel, job.rows + task.row * job.columns, task.rows, &totals[task.slot]);
+    add_distances<Closeness, false>(panel, job.rows + task.row * job.columns, task.rows,
+                                    &totals[task.slot]);
   });
   average_spans(totals, job.query_count, job.row_count, job.means);
+}
+
+template <class T>
+void execute(const MeanDistance<T>& job, Run run) {
+  job.closeness ? mean_distance<true>(job, run) : mean_distance<false>(job, run);
 }
 
 template <class T>

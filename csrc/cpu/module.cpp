@@ -35,9 +35,10 @@ void launch_on_points(const Processor& site, handle queries_tensor, handle rows_
   });
 }
 
-void mean_distance(const Processor& site, handle queries, handle rows, handle means) {
+void mean_distance(const Processor& site, handle queries, handle rows, bool closeness,
+                   handle means) {
   launch_on_points(site, queries, rows, [&]<class T>(PointSets<T> points) {
-    return MeanDistance<T>{points,
+    return MeanDistance<T>{points, closeness,
                            Tensor<T, 1>(site.device, "means", means, {points.query_count}).data};
   });
 }

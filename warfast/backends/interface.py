@@ -42,8 +42,8 @@ class Backend(Protocol):
     def predict_committee(self, members: Members, rows: Tensor) -> tuple[Tensor, Tensor]:
         """The members' mean and population standard deviation, each rows x targets."""
 
-    def mean_distance(self, queries: Tensor, rows: Tensor) -> Tensor:
-        """Each query's mean Euclidean distance to the rows."""
+    def mean_distance(self, queries: Tensor, rows: Tensor, closeness: bool = False) -> Tensor:
+        """Each query's mean Euclidean distance to the rows, or its mean 1 / (1 + distance)."""
 
     def nearest(self, queries: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
         """Each query's distance to its nearest row, and the first such row's position."""

@@ -50,9 +50,9 @@ class Native:
         self.kernels.predict_committee(members.state, members.widths, rows, mean, spread)
         return mean, spread
 
-    def mean_distance(self, queries: Tensor, rows: Tensor) -> Tensor:
+    def mean_distance(self, queries: Tensor, rows: Tensor, closeness: bool = False) -> Tensor:
         means = queries.new_empty(len(queries))
-        self.kernels.mean_distance(queries, rows, means)
+        self.kernels.mean_distance(queries, rows, closeness, means)
         return means
 
     def nearest(self, queries: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:

@@ -170,8 +170,9 @@ def _distance_blocks(queries: Tensor, rows: Tensor) -> Iterator[Tensor]:
         yield torch.cdist(block.double(), rows, compute_mode="donot_use_mm_for_euclid_dist")
 
 
-def mean_distance(queries: Tensor, rows: Tensor) -> Tensor:
-    return torch.cat([block.mean(1) for block in _distance_blocks(queries, rows)]).to(rows.dtype)
+def mean_distance(queries: Tensor, rows: Tensor, closeness: bool = False) -> Tensor:
+    blocks = (1 / (1 + block) if closeness else block for block in _distance_blocks(queries, rows))
+    return torch.cat([block.mean(1) for block in blocks]).to(rows.dtype)
 
 
 def nearest(queries: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:

@@ -3,8 +3,10 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from rich.console import Console
@@ -23,6 +25,11 @@ log = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 
 
+class Preset(StrEnum):
+    default = "default"
+    paper = "paper"
+
+
 @contextmanager
 def plain_errors() -> Iterator[None]:
     try:
@@ -30,6 +37,10 @@ def plain_errors() -> Iterator[None]:
     except (ValueError, RuntimeError, ImportError, OSError) as error:
         log.print(f"Error: {error}", style="red")
         raise typer.Exit(1) from error
+
+
+def given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
 
 
 @app.command()
@@ -54,14 +65,25 @@ def simulate(
     strategy: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="NAME", help="war or random. May be repeated.", show_default="war, random"
+            metavar="NAME",
+            help="war, transport, random, disagreement, gsx, igs, density-euclidean, "
+            "density-cosine, irdm or ideal. May be repeated.",
+            show_default="war, random",
         ),
     ] = None,
     batch: Annotated[
         int | None,
         typer.Option(min=1, help="Labels in each round.", show_default="32, less on small tables"),
     ] = None,
-    rounds: Annotated[int, typer.Option(min=2, help="Rounds of labelling.")] = 8,
+    rounds: Annotated[
+        int | None, typer.Option(min=2, help="Rounds of labelling.", show_default="8")
+    ] = None,
+    preset: Annotated[
+        Preset,
+        typer.Option(help="paper: its model and WAR, and 2% a round to the end of the pool."),
+    ] = Preset.default,
+    alpha: Annotated[float | None, typer.Option(min=0, help="WAR's outlier penalty.")] = None,
+    beta: Annotated[float | None, typer.Option(min=0, help="WAR's weight on the critic.")] = None,
     seeds: Annotated[int, typer.Option(min=1, help="How many paired runs.")] = 5,
     seed: Annotated[int, typer.Option(min=0, help="The first run's seed.")] = 0,
     backend: Annotated[
@@ -87,20 +109,21 @@ def simulate(
     from warfast.cli.tables import read_problem
 
     with plain_errors():
-        names = strategy or ["war", "random"]
-        for name in names:
-            strategies.resolve(name)
+        paper = preset == Preset.paper
+        chosen = {name: strategies.resolve(name) for name in strategy or ["war", "random"]}
+        if "war" in chosen:
+            war = strategies.WAR.paper() if paper else strategies.WAR()
+            chosen["war"] = replace(war, **given(alpha=alpha, beta=beta))
         if table is None:
             problem = simulation.piston()
         else:
             problem = read_problem(table, target or [], ignore or [], note=log.print)
         with Progress(console=log, transient=True, disable=not log.is_terminal) as progress:
             task = progress.add_task("Simulating", total=None)
-            curves = simulation.simulate(
+            curves = (simulation.simulate_paper if paper else simulation.simulate)(
                 problem,
-                names,
-                batch=batch,
-                rounds=rounds,
+                chosen,
+                **given(batch=batch, rounds=rounds),
                 seeds=range(seed, seed + seeds),
                 backend=backend,
                 report=lambda done, total: progress.update(task, completed=done, total=total),

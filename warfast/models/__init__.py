@@ -1,5 +1,30 @@
-"""The committee that predicts labels, and the critic that compares sets of rows."""
+"""The models that predict labels, and the critic that compares sets of rows."""
 
-from warfast.models.committee import Committee, Fitted, Model, PaperCommittee
+from typing import Any
 
-__all__ = ["Committee", "Fitted", "Model", "PaperCommittee"]
+import torch
+
+from warfast.models.base import Fitted, Model
+from warfast.models.committee import Committee, PaperCommittee
+from warfast.models.estimators import Estimator
+from warfast.models.modules import Modules
+
+__all__ = ["Committee", "Estimator", "Fitted", "Model", "Modules", "PaperCommittee", "resolve"]
+
+
+def resolve(model: Any) -> Model:
+    """The model that the learner's `model` argument stands for."""
+    if model is None:
+        return Committee()
+    if isinstance(model, Model):
+        return model
+    if isinstance(model, torch.nn.Module):
+        raise TypeError("model must be a function that makes a module, as each fit needs new ones")
+    if hasattr(model, "fit") and hasattr(model, "predict") and not isinstance(model, type):
+        return Estimator(model)
+    if callable(model) and not hasattr(model, "fit"):
+        return Modules(model)
+    raise TypeError(
+        "model must be a scikit-learn regressor, a function that makes a torch module, or one of "
+        f"warfast.models, not {model!r}"
+    )

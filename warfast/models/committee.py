@@ -11,101 +11,105 @@ from torch import Tensor
 from warfast import checks
 from warfast.backends import Backend
 from warfast.backends.networks import PADDING, MemberLayers, Members, Training, flat_size
-from warfast.pool.arrays import Floats, Table
+from warfast.models.base import Fitted, Model
+from warfast.models.ramps import Ramps
+from warfast.pool.arrays import Positions, Table
+from warfast.pool.pool import Inputs, Pool
 from warfast.pool.scaling import Scaling
 
+_BLOCK_CELLS = 1 << 21
+_NEGLIGIBLE = 1e-3
+
 
 @dataclass(frozen=True)
-class Fitted:
-    """A trained committee. It takes scaled rows."""
-
+class Networks:
     members: Members
-    label_scaling: Scaling
     backend: Backend
+    ramps: Ramps | None = None
 
-    def predict(self, rows: Tensor) -> tuple[Floats, Floats]:
-        """The members' mean and standard deviation in the labels' units, each rows x targets."""
-        mean, spread = self.backend.predict_committee(self.members, rows)
-        scaling = self.label_scaling
-        return scaling.invert(mean.cpu().numpy()), scaling.unit * spread.cpu().numpy()
-
-    def disagreement(self, rows: Tensor) -> Tensor:
-        """The members' spread at each row, in which every target that varies counts equally."""
-        _, spread = self.backend.predict_committee(self.members, rows)
-        varies = spread.new_tensor(self.label_scaling.unit > 0)
-        return (spread.square() * varies).sum(1).sqrt()
+    def __call__(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
+        if self.ramps is None:
+            return self.backend.predict_committee(self.members, inputs.scaled)
+        blocks = map(self.ramps, inputs.scaled.split(_BLOCK_CELLS // self.members.columns + 1))
+        results = [self.backend.predict_committee(self.members, block) for block in blocks]
+        mean, spread = map(torch.cat, zip(*results, strict=True))
+        return mean, spread
 
 
 @dataclass(frozen=True)
-class Committee:
-    """The default model: ReLU networks with a learned scale on each input, trained afresh.
+class Committee(Model):
+    """The default model: ReLU networks that learn which inputs matter, trained afresh each round.
 
     Args:
         members: How many networks.
         widths: The two hidden layers, in multiples of 16.
         steps: Adam steps for each fit.
         rate: The first step's learning rate, which falls linearly to zero.
-        batch_size: Rows in each step.
+        batch_size: Rows in each step, or a 32nd of the labels (up to 512) if that is more.
+        pieces: How many piecewise-linear features each column also gives. 0 for none.
     """
 
     members: int = 5
     widths: tuple[int, int] = (64, 64)
-    steps: int = 800
-    rate: float = 0.01
-    batch_size: int = 128
-
-    carries_over: ClassVar[bool] = False
+    steps: int = 1000
+    rate: float = 0.03
+    batch_size: int = 64
+    pieces: int = 8
 
     def __post_init__(self) -> None:
         for name in ("members", "steps", "batch_size"):
             checks.whole_number(name, getattr(self, name), 1)
+        checks.whole_number("pieces", self.pieces, 0)
         checks.not_negative("rate", self.rate)
         if len(self.widths) != 2 or any(
             checks.whole_number("a width", width, PADDING) % PADDING for width in self.widths
         ):
             raise ValueError(f"widths must be two multiples of {PADDING}, not {self.widths}")
 
-    def input_scaling(self, pool: Table) -> Scaling:
-        return Scaling.standard(pool, clip=5)
-
     def fit(
         self,
-        rows: Tensor,
+        pool: Pool,
+        rows: Positions,
         labels: Table,
-        backend: Backend,
         rng: np.random.Generator,
         previous: Fitted | None,
     ) -> Fitted:
-        members = new_members(self.members, rows, self.widths, labels.columns, rng)
+        ramps, columns = Ramps.between_quantiles(pool.rows, self.pieces), pool.rows.shape[1]
+        features = ramps(pool.rows[rows])
+        members = new_members(self.members, features, self.widths, labels.columns, rng)
+        # The ramps start switched off, and come on only where they pay their penalty.
+        members.layers().scales[..., columns:] = 0
+        members.layers().weight1.mul_(math.sqrt(members.columns / columns))
         scaling = Scaling.standard(labels)
         training = self.training(members, len(rows), rng)
-        backend.train_committee(members, rows, scaling.apply(labels, rows.device), training)
-        return Fitted(members, scaling, backend)
+        pool.backend.train_committee(
+            members, features, scaling.apply(labels, features.device), training
+        )
+
+        # Most stay off, and predictions need not compute those.
+        layers = members.layers()
+        used = ~((layers.scales[:, 0].abs() * layers.weight1.norm(dim=2)).amax(0) < _NEGLIGIBLE)
+        used[0] = True
+        return Fitted(Networks(_with_inputs(members, used), pool.backend, ramps[used]), scaling)
 
     def training(self, members: Members, count: int, rng: np.random.Generator) -> Training:
         """The root mean squared error + (sum |scales| + sum weights²) / labels."""
         state = members.state
         rate_factors, l1, l2 = state.new_zeros(3, state.shape[-1])
         rate_factors.fill_(1)
-        members.layers(rate_factors).scales.fill_(3)
+        members.layers(rate_factors).scales.fill_(5)
         members.layers(l1).scales.fill_(1 / count)
         penalised = members.layers(l2)
         for weights in (penalised.weight1, penalised.weight2, penalised.weight3):
             weights.fill_(1 / count)
-        batches = torch.from_numpy(self._batches(count, rng)).to(state.device)
+        size = max(self.batch_size, min(count // 32, 512))
+        batches = torch.from_numpy(shuffled_batches(count, size, self.steps, rng)).to(state.device)
         rates = state.new_tensor(np.linspace(self.rate, 0, self.steps, endpoint=False))
         return Training(batches, rates, rate_factors, l1, l2, root=True)
 
-    def _batches(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        if count <= self.batch_size:
-            return np.arange(count)[None]
-        needed = self.steps * self.batch_size
-        epochs = np.tile(np.arange(count), (math.ceil(needed / count), 1))
-        return rng.permuted(epochs, axis=1).ravel()[:needed].reshape(self.steps, -1)
-
 
 @dataclass(frozen=True)
-class PaperCommittee:
+class PaperCommittee(Model):
     """The paper's model: five small networks that train for 100 more steps each round."""
 
     carries_over: ClassVar[bool] = True
@@ -115,21 +119,24 @@ class PaperCommittee:
 
     def fit(
         self,
-        rows: Tensor,
+        pool: Pool,
+        rows: Positions,
         labels: Table,
-        backend: Backend,
         rng: np.random.Generator,
         previous: Fitted | None,
     ) -> Fitted:
-        if previous is not None and previous.members.targets == labels.columns:
-            members = replace(previous.members, state=previous.members.state.clone())
+        inputs, before = pool.rows[rows], previous and previous.predictor
+        if isinstance(before, Networks) and before.members.targets == labels.columns:
+            members = replace(before.members, state=before.members.state.clone())
         else:
-            members = new_members(5, rows, (16, 32), labels.columns, rng)
+            members = new_members(5, inputs, (16, 32), labels.columns, rng)
         # The paper has one target and leaves it unscaled. Several must count equally.
         scaling = Scaling.identity(1) if labels.columns == 1 else Scaling.standard(labels)
         training = self.training(members, len(rows), rng)
-        backend.train_committee(members, rows, scaling.apply(labels, rows.device), training)
-        return Fitted(members, scaling, backend)
+        pool.backend.train_committee(
+            members, inputs, scaling.apply(labels, inputs.device), training
+        )
+        return Fitted(Networks(members, pool.backend), scaling)
 
     def training(self, members: Members, count: int, rng: np.random.Generator) -> Training:
         """Full-batch steps on the mean squared error, with a weight decay of 0.001."""
@@ -141,18 +148,37 @@ class PaperCommittee:
         return Training(batches, state.new_full((100,), 0.001), rate_factors, l1, l2, root=False)
 
 
-Model = Committee | PaperCommittee
+def shuffled_batches(count: int, size: int, steps: int, rng: np.random.Generator) -> Positions:
+    """Batches x positions, to be taken in turn."""
+    if count <= size:
+        return np.arange(count)[None]
+    epochs = np.tile(np.arange(count), (math.ceil(steps * size / count), 1))
+    return rng.permuted(epochs, axis=1).ravel()[: steps * size].reshape(steps, size)
 
 
 def new_members(
     count: int, rows: Tensor, widths: tuple[int, int], targets: int, rng: np.random.Generator
 ) -> Members:
     """Networks for these rows, drawn as `torch.nn.Linear` draws them, with scales of 1."""
-    columns = rows.shape[1]
-    size = flat_size(MemberLayers.shapes(columns, widths, targets))
-    members = Members(columns, widths, targets, rows.new_zeros(count, 3, size))
+    members = _zero_members(count, rows.shape[1], widths, targets, rows)
     *layers, scales = members.layers()
-    for layer, inputs in zip(layers, np.repeat([columns, *widths], 2), strict=True):
+    for layer, inputs in zip(layers, np.repeat([members.columns, *widths], 2), strict=True):
         layer.copy_(torch.from_numpy(rng.uniform(-1, 1, layer.shape) / math.sqrt(inputs)))
     scales.fill_(1)
     return members
+
+
+def _zero_members(
+    count: int, columns: int, widths: tuple[int, int], targets: int, like: Tensor
+) -> Members:
+    size = flat_size(MemberLayers.shapes(columns, widths, targets))
+    return Members(columns, widths, targets, like.new_zeros(count, 3, size))
+
+
+def _with_inputs(members: Members, kept: Tensor) -> Members:
+    state, layers = members.state, members.layers()
+    smaller = _zero_members(len(state), int(kept.sum()), members.widths, members.targets, state)
+    layers = layers._replace(weight1=layers.weight1[:, kept], scales=layers.scales[..., kept])
+    for target, source in zip(smaller.layers(), layers, strict=True):
+        target.copy_(source)
+    return smaller

@@ -73,5 +73,4 @@ def wasserstein(
 
 def _sample(values: Any, name: str) -> Floats:
     array = as_numbers(values, name)
-    table = Table(array[:, None] if array.ndim == 1 else values, name).require_rows()
-    return np.concatenate([block.T for _, block in table.blocks()])
+    return Table(array[:, None] if array.ndim == 1 else values, name).require_rows().read()

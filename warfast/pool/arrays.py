@@ -110,6 +110,18 @@ class Table:
             raise ValueError(f"{self.name} is empty: it has no rows")
         return self
 
+    def read(self) -> Floats:
+        """All of it, as a new array."""
+        values = np.empty((self.rows, self.columns))
+        for rows, block in self.blocks():
+            values[rows] = block.T
+        return values
+
+    def sample(self, count: int) -> "Table":
+        """Up to `count` rows, always the same ones."""
+        rows = np.random.default_rng(0).choice(self.rows, min(count, self.rows), replace=False)
+        return Table(self._array[np.sort(rows)], self.name)
+
     def blocks(self) -> Iterator[tuple[slice, Floats]]:
         """Each block's rows, and its values as columns x rows, on which NumPy is fastest."""
         size = max(64, _BLOCK_CELLS // self.columns)

@@ -1,6 +1,8 @@
 """The scaled rows of a pool, and what depends on them alone."""
 
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from torch import Tensor
@@ -11,18 +13,22 @@ from warfast.pool.arrays import Positions
 _BLOCK_CELLS = 1 << 18
 
 
+@dataclass(frozen=True)
+class Inputs:
+    """Rows as models take them."""
+
+    scaled: Tensor
+    raw: Any = None
+    """The same rows as the user gave them, for a model that asks for that."""
+
+    def __getitem__(self, rows: Positions | slice) -> "Inputs":
+        raw = None if self.raw is None else getattr(self.raw, "iloc", self.raw)[rows]
+        return Inputs(self.scaled[rows], raw)
+
+
 class Pool:
-    def __init__(self, rows: Tensor, backend: Backend) -> None:
-        self.rows = rows
-        self.backend = backend
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    @cached_property
-    def mean_distance(self) -> Tensor:
-        """Each row's mean distance to all rows: WAR's outlier penalty."""
-        return self.backend.mean_distance(self.rows, self.rows)
+    def __init__(self, inputs: Inputs, backend: Backend) -> None:
+        self.inputs, self.rows, self.backend = inputs, inputs.scaled, backend
 
     @cached_property
     def originals(self) -> Positions:

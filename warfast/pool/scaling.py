@@ -1,6 +1,6 @@
 """Per-column scaling, done in float64 before anything is narrowed to float32."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -31,17 +31,34 @@ class Scaling:
         return cls(low, high - low)
 
     @classmethod
-    def standard(cls, table: Table, clip: float | None = None) -> Self:
-        # Moments of values in [0, 1] neither overflow nor cancel, and are exact for a constant.
+    def standard(cls, table: Table) -> Self:
+        return cls.min_max(table)._standardised(table)
+
+    @classmethod
+    def robust(cls, table: Table) -> Self:
+        """Standard and clipped. A few wild cells do not flatten the rest of their column."""
         box = cls.min_max(table)
+        low, high = np.quantile(table.sample(4096).read(), [0.02, 0.98], axis=0)
+        margin = np.where(high > low, 2 * (high - low), np.inf)
+        low = np.maximum(box.centre, low - margin)
+        high = np.minimum(box.centre + box.unit, high + margin)
+        return replace(cls(low, high - low)._standardised(table), clip=5)
+
+    @property
+    def divisor(self) -> Floats:
+        return np.where(self.unit > 0, self.unit, np.inf)
+
+    def _standardised(self, table: Table) -> Self:
+        """By the mean and deviation of the values, once they are clamped to this scaling's box."""
+        # Moments of values in [0, 1] neither overflow nor cancel, and are exact for a constant.
         total, squares = np.zeros((2, table.columns))
         for _, block in table.blocks():
-            block = box._shift(block)
+            block = self._shift(block).clip(0, 1, out=block)
             total += block.sum(1)
             squares += np.square(block, out=block).sum(1)
         mean = total / table.rows
         deviation = np.sqrt(np.maximum(squares / table.rows - mean**2, 0))
-        return cls(box.centre + mean * box.unit, deviation * box.unit, clip)
+        return type(self)(self.centre + mean * self.unit, deviation * self.unit)
 
     def apply(self, table: Table, device: torch.device) -> Tensor:
         scaled = np.empty((table.rows, table.columns), np.float32)
@@ -58,5 +75,5 @@ class Scaling:
 
     def _shift(self, block: Floats) -> Floats:
         block -= self.centre[:, None]
-        block /= np.where(self.unit > 0, self.unit, np.inf)[:, None]
+        block /= self.divisor[:, None]
         return block

@@ -1,6 +1,6 @@
 """Replays a labelling campaign on labels that are already known, to compare strategies."""
 
-from warfast.simulation.curves import Curves, Estimate, simulate
+from warfast.simulation.curves import Curves, Estimate, simulate, simulate_paper
 from warfast.simulation.problems import Problem, piston
 
-__all__ = ["Curves", "Estimate", "Problem", "piston", "simulate"]
+__all__ = ["Curves", "Estimate", "Problem", "piston", "simulate", "simulate_paper"]

@@ -1,15 +1,18 @@
 """Learning curves with paired seeds, and their statistics."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from warfast.learner import ActiveLearner
+from warfast.models import PaperCommittee
 from warfast.pool.arrays import Floats
 from warfast.simulation.problems import Problem
+from warfast.strategies import Strategy
 
 _FEWEST_ROWS = 10
 _USUAL_BATCH = 32
@@ -59,8 +62,10 @@ class Curves:
 
 def simulate(
     problem: Problem,
-    strategies: Sequence[str] = ("war", "random"),
+    strategies: Mapping[str, str | Strategy],
     *,
+    model: Any = None,
+    shared_start: bool = False,
     batch: int | None = None,
     rounds: int = 8,
     seeds: Sequence[int] = range(5),
@@ -69,12 +74,13 @@ def simulate(
 ) -> Curves:
     """Each seed holds out a fifth of the rows, and runs every strategy on the rest.
 
-    The default batch is 32, or less if the rounds would otherwise label over half the pool.
+    The default batch is 32, or less if the rounds would otherwise label over half the pool. With
+    `shared_start`, every strategy's first batch is the same k-means rows.
     """
     size = len(problem.inputs)
     if size < _FEWEST_ROWS:
         raise ValueError(f"{problem.name} has {size} labelled rows; at least {_FEWEST_ROWS} needed")
-    pool_rows = size * 4 // 5
+    pool_rows = _pool_rows(problem)
     batch = batch or max(1, min(_USUAL_BATCH, pool_rows // (2 * rounds)))
     labels = [min(spent + batch, pool_rows) for spent in range(0, pool_rows, batch)[:rounds]]
     errors = {name: np.empty((len(seeds), len(labels))) for name in strategies}
@@ -84,11 +90,15 @@ def simulate(
     for run, seed in enumerate(seeds):
         pool, test = np.split(np.random.default_rng(seed).permutation(size), [pool_rows])
         test_inputs, truth = problem.inputs[test], problem.label(test)
-        for name in errors:
+        new_learner = partial(
+            ActiveLearner, problem.inputs[pool], model=model, seed=seed, backend=backend
+        )
+        first = new_learner().ask(batch) if shared_start else None
+        for name, strategy in strategies.items():
             start = time.perf_counter()
-            learner = ActiveLearner(problem.inputs[pool], strategy=name, seed=seed, backend=backend)
+            learner = new_learner(strategy=strategy)
             for step in range(len(labels)):
-                rows = learner.ask(batch)
+                rows = first if step == 0 and first is not None else learner.ask(batch)
                 learner.tell(rows, problem.label(pool[rows]))
                 residuals = learner.predict(test_inputs) - truth
                 errors[name][run, step] = np.sqrt(np.mean(residuals**2))
@@ -96,3 +106,20 @@ def simulate(
                 report(done, len(seeds) * len(errors) * len(labels))
             seconds[name][run] = time.perf_counter() - start
     return Curves(problem, learner.backend, pool_rows, seeds, labels, errors, seconds)
+
+
+def simulate_paper(
+    problem: Problem, strategies: Mapping[str, str | Strategy], **options: Any
+) -> Curves:
+    """The paper's protocol: its committee, a k-means start, and 2% a round until none is left."""
+    batch = max(1, round(_pool_rows(problem) / 50))
+    settings: dict[str, Any] = {
+        "model": PaperCommittee(),
+        "batch": batch,
+        "rounds": len(problem.inputs),
+    }
+    return simulate(problem, strategies, shared_start=True, **settings | options)
+
+
+def _pool_rows(problem: Problem) -> int:
+    return len(problem.inputs) * 4 // 5

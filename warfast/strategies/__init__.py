@@ -1,22 +1,52 @@
 """Ways to pick rows. Each turns a round's state into positions."""
 
-from collections.abc import Callable
-
 from warfast import checks
+from warfast.strategies.density import Density
+from warfast.strategies.disagreement import Disagreement
+from warfast.strategies.greedy import IGS, GSx
+from warfast.strategies.ideal import IDEAL
+from warfast.strategies.irdm import IRDM
 from warfast.strategies.random import Random
-from warfast.strategies.round import Round, Strategy
+from warfast.strategies.round import Beliefs, Round, Strategy
+from warfast.strategies.transport import Transport
 from warfast.strategies.war import WAR
 
-__all__ = ["WAR", "Random", "Round", "Strategy", "resolve"]
+__all__ = [
+    "BY_NAME",
+    "IDEAL",
+    "IGS",
+    "IRDM",
+    "WAR",
+    "Beliefs",
+    "Density",
+    "Disagreement",
+    "GSx",
+    "Random",
+    "Round",
+    "Strategy",
+    "Transport",
+    "resolve",
+]
 
-_BY_NAME: dict[str, Callable[[], Strategy]] = {"war": WAR, "random": Random}
+BY_NAME: dict[str, Strategy] = {
+    "war": WAR(),
+    "transport": Transport(),
+    "random": Random(),
+    "disagreement": Disagreement(),
+    "gsx": GSx(),
+    "igs": IGS(),
+    "density-euclidean": Density("euclidean"),
+    "density-cosine": Density("cosine"),
+    "irdm": IRDM(),
+    "ideal": IDEAL(),
+}
 
 
 def resolve(strategy: str | Strategy) -> Strategy:
     """The strategy of that name with its defaults, or the object itself."""
     if isinstance(strategy, str):
-        checks.one_of("strategy", strategy, tuple(_BY_NAME))
-        return _BY_NAME[strategy]()
+        checks.one_of("strategy", strategy, tuple(BY_NAME))
+        return BY_NAME[strategy]
     if isinstance(strategy, type) or not isinstance(strategy, Strategy):
         raise TypeError(f"strategy must be a name or an object such as WAR(), not {strategy!r}")
     return strategy

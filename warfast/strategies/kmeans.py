@@ -1,11 +1,10 @@
 """A spread-out batch for when there is no model yet: the rows nearest to k-means centres."""
 
-import math
-
 import numpy as np
 import torch
 from torch import Tensor
 
+from warfast.strategies.picking import weighted_sample
 from warfast.strategies.round import Round
 
 _MOST_SEEDING_PASSES = 64
@@ -38,10 +37,8 @@ def _seed_centres(state: Round, points: Tensor, distances: Tensor | None, count:
     """k-means++, which draws several centres in a pass when there are many."""
     centres: list[Tensor] = []
     for share in np.array_split(np.arange(count), min(count, _MOST_SEEDING_PASSES)):
-        # The largest of weight / exponential noise are a weighted draw without replacement.
-        noise = points.new_tensor(state.rng.standard_exponential(len(points), np.float32)).sqrt()
-        keys = (1 if distances is None else distances) / noise.clamp(min=math.ulp(1))
-        centres.append(points[keys.topk(len(share)).indices])
+        weights = points.new_ones(len(points)) if distances is None else distances.square()
+        centres.append(points[weighted_sample(weights, len(share), state.rng)[0]])
         to_new = state.pool.backend.nearest(points, centres[-1])[0]
         distances = to_new if distances is None else torch.minimum(distances, to_new)
     return torch.cat(centres)

@@ -2,12 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from torch import Tensor
 
 from warfast.pool.pool import Pool
+
+FEWEST_LABELS = 3
+"""With fewer, a model's beliefs say nothing, and strategies that need them start another way."""
+
+
+class Beliefs(NamedTuple):
+    """What the model makes of the pool, in scaled labels."""
+
+    values: Tensor
+    """Rows x targets: the label where there is one, and the prediction elsewhere."""
+    disagreement: Tensor
+    """One a row."""
 
 
 @dataclass(frozen=True)
@@ -15,16 +27,21 @@ class Round:
     """The state of one `ask`. The masks and `memory` are the strategy's own to change."""
 
     pool: Pool
+    labelled: Tensor
+    """A mask, like the next two."""
     taken: Tensor
-    """A mask of the rows that are labelled or pending."""
+    """The rows that are labelled or pending."""
     candidates: Tensor
-    """A mask of the rows that may be picked. No two are equal."""
-    label_count: int
-    disagreement: Callable[[], Tensor]
-    """Trains the model, and returns its spread at every row of the pool."""
+    """The rows that may be picked. No two are equal."""
+    beliefs: Callable[[], Beliefs]
+    """Trains the model, and runs it over the pool."""
     rng: np.random.Generator
     memory: dict[str, Any]
     """Handed on to the next round, if this one finishes."""
+
+    @property
+    def label_count(self) -> int:
+        return int(self.labelled.sum())
 
 
 @runtime_checkable

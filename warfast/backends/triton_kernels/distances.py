@@ -50,12 +50,24 @@ def _root(squares):
 
 
 @triton.jit
-def sum_kernel(queries, rows, sums, query_count, row_count, columns, span, TILE: tl.constexpr):
+def sum_kernel(
+    queries,
+    rows,
+    sums,
+    CLOSENESS: tl.constexpr,
+    query_count,
+    row_count,
+    columns,
+    span,
+    TILE: tl.constexpr,
+):
     query, slot, begin, end = _my_share(query_count, row_count, span, TILE)
     total = tl.zeros([TILE], tl.float64)
     for first in range(begin, end, TILE):
         row = first + tl.arange(0, TILE).to(tl.int64)
         distances = _root(_squares(queries, rows, query, row, query_count, end, columns, TILE))
+        if CLOSENESS:
+            distances = 1 / (1 + distances)
         total += tl.sum(tl.where(row[None, :] < end, distances, 0), 1).to(tl.float64)
     tl.store(sums + slot, total, query < query_count)
 
@@ -107,16 +119,16 @@ class _Grid:
     def results(self, dtype: torch.dtype, *shape: int) -> Tensor:
         return self.rows.new_zeros(self.spans, len(self.queries), *shape, dtype=dtype)
 
-    def launch(self, kernel: Any, *tensors: Tensor) -> None:
+    def launch(self, kernel: Any, *arguments: Any) -> None:
         sizes = len(self.queries), *self.rows.shape, self.span
         with torch.cuda.device_of(self.rows):
-            kernel[self.tiles, self.spans](self.queries, self.rows, *tensors, *sizes, TILE)
+            kernel[self.tiles, self.spans](self.queries, self.rows, *arguments, *sizes, TILE)
 
 
-def mean_distance(queries: Tensor, rows: Tensor, means: Tensor) -> None:
+def mean_distance(queries: Tensor, rows: Tensor, closeness: bool, means: Tensor) -> None:
     grid = _Grid(queries, rows)
     sums = grid.results(torch.float64)
-    grid.launch(sum_kernel, sums)
+    grid.launch(sum_kernel, sums, closeness)
     means.copy_(sums.sum(0) / len(rows))
 
 

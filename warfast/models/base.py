@@ -1,0 +1,60 @@
+"""What the learner asks of a model."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, Protocol
+
+import numpy as np
+from torch import Tensor
+
+from warfast.pool.arrays import Floats, Positions, Table
+from warfast.pool.pool import Inputs, Pool
+from warfast.pool.scaling import Scaling
+
+
+class Predictor(Protocol):
+    def __call__(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
+        """The mean and the spread of the scaled labels, each rows x targets."""
+
+
+@dataclass(frozen=True)
+class Fitted:
+    predictor: Predictor
+    label_scaling: Scaling
+
+    def predict(self, inputs: Inputs) -> tuple[Floats, Floats]:
+        """The mean and the spread in the labels' units."""
+        mean, spread = (each.cpu().numpy() for each in self.predictor(inputs))
+        return self.label_scaling.invert(mean), self.label_scaling.unit * spread
+
+    def beliefs(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
+        """The scaled mean, and one spread a row in which each target that varies counts equally."""
+        mean, spread = self.predictor(inputs)
+        varies = spread.new_tensor(self.label_scaling.unit > 0)
+        return mean * varies, (spread.square() * varies).sum(1).sqrt()
+
+
+class Model(ABC):
+    carries_over: ClassVar[bool] = False
+    """Whether each round's fit goes on from the one before."""
+    takes_raw_inputs: ClassVar[bool] = False
+
+    def input_scaling(self, pool: Table) -> Scaling:
+        return Scaling.robust(pool)
+
+    @abstractmethod
+    def fit(
+        self,
+        pool: Pool,
+        rows: Positions,
+        labels: Table,
+        rng: np.random.Generator,
+        previous: Fitted | None,
+    ) -> Fitted:
+        """Learn the labels of these rows of the pool, and leave `previous` as it is."""
+
+
+def mean_and_spread(predictions: Tensor) -> tuple[Tensor, Tensor]:
+    """Over the members of members x rows x targets."""
+    mean = predictions.mean(0)
+    return mean.float(), (predictions - mean).square().mean(0).sqrt().float()

@@ -1,0 +1,121 @@
+"""A user's scikit-learn regressor or pipeline as the model."""
+
+import inspect
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from warfast import checks
+from warfast.models.base import Fitted, Model
+from warfast.pool.arrays import Floats, Positions, Table
+from warfast.pool.pool import Inputs, Pool
+from warfast.pool.scaling import Scaling
+
+_BLOCK_ROWS = 1 << 14
+
+
+@dataclass(frozen=True)
+class Estimator(Model):
+    """Fits clones of `regressor`, one for each target, on the rows and labels as they were given.
+
+    The spread is that of a forest's trees, or from `return_std` where `predict` offers it, or else
+    that of `members` clones fitted on bootstrap samples.
+    """
+
+    regressor: Any
+    members: int = 5
+
+    takes_raw_inputs: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        from sklearn.base import clone, is_classifier
+
+        checks.whole_number("members", self.members, 2)
+        object.__setattr__(self, "regressor", clone(self.regressor))
+        if is_classifier(self.regressor):
+            raise TypeError(f"model must be a regressor, but {self.regressor} is a classifier")
+
+    def fit(
+        self,
+        pool: Pool,
+        rows: Positions,
+        labels: Table,
+        rng: np.random.Generator,
+        previous: Fitted | None,
+    ) -> Fitted:
+        def fitted(sample: Positions, target: Floats) -> Any:
+            return _seeded_clone(self.regressor, rng).fit(
+                pool.inputs[rows[sample]].raw, target[sample]
+            )
+
+        of_targets = []
+        for target in labels.read().T:
+            whole = fitted(np.arange(len(rows)), target)
+            own_spread = _offers_std(whole) or _is_forest(whole)
+            samples = rng.integers(len(rows), size=(0 if own_spread else self.members, len(rows)))
+            of_targets.append((whole, [fitted(sample, target) for sample in samples]))
+        scaling = Scaling.standard(labels)
+        return Fitted(_Regressors(of_targets, scaling), scaling)
+
+
+@dataclass(frozen=True)
+class _Regressors:
+    of_targets: list[tuple[Any, list[Any]]]
+    scaling: Scaling
+
+    def __call__(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
+        count = len(inputs.scaled)
+        mean, spread = results = np.empty((2, count, len(self.of_targets)))
+        for start in range(0, count, _BLOCK_ROWS):
+            block = slice(start, start + _BLOCK_ROWS)
+            for target, regressors in enumerate(self.of_targets):
+                mean[block, target], spread[block, target] = _moments(
+                    inputs[block].raw, *regressors
+                )
+        mean -= self.scaling.centre
+        scaled = torch.from_numpy(results / self.scaling.divisor).to(inputs.scaled)
+        return scaled[0], scaled[1]
+
+
+def _moments(raw: Any, whole: Any, bootstraps: list[Any]) -> tuple[Floats, Floats]:
+    if _offers_std(whole):
+        mean, spread = whole.predict(raw, return_std=True)
+        return np.ravel(mean), np.ravel(spread)
+    if bootstraps:
+        return np.ravel(whole.predict(raw)), np.std(
+            [np.ravel(b.predict(raw)) for b in bootstraps], 0
+        )
+    while hasattr(whole, "steps"):
+        raw = whole[:-1].transform(raw) if len(whole) > 1 else raw
+        whole = whole[-1]
+    raw = raw.to_numpy() if hasattr(raw, "to_numpy") else raw  # the trees were fitted without names
+    of_trees = np.array([tree.predict(raw) for tree in whole.estimators_])
+    return of_trees.mean(0), of_trees.std(0)
+
+
+def _last_step(regressor: Any) -> Any:
+    return _last_step(regressor[-1]) if hasattr(regressor, "steps") else regressor
+
+
+def _offers_std(regressor: Any) -> bool:
+    return "return_std" in inspect.signature(_last_step(regressor).predict).parameters
+
+
+def _is_forest(regressor: Any) -> bool:
+    from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
+
+    return isinstance(_last_step(regressor), RandomForestRegressor | ExtraTreesRegressor)
+
+
+def _seeded_clone(regressor: Any, rng: np.random.Generator) -> Any:
+    """An unset `random_state` would draw from NumPy's global generator."""
+    from sklearn.base import clone
+
+    copy = clone(regressor)
+    unset = [name for name, value in copy.get_params().items() if value is None]
+    return copy.set_params(
+        **{name: int(rng.integers(2**31)) for name in unset if name.endswith("random_state")}
+    )

@@ -1,0 +1,53 @@
+"""A committee's bare predictions for the pool, standing in for a model."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from warfast.models.base import Fitted, Model, mean_and_spread
+from warfast.pool.arrays import Positions, Table, as_numbers
+from warfast.pool.pool import Inputs, Pool
+from warfast.pool.scaling import Scaling
+
+
+class Given(Model):
+    def __init__(self, predictions: Any, pool_size: int) -> None:
+        if isinstance(predictions, list | tuple):
+            predictions = [as_numbers(member, "predictions") for member in predictions]
+        array = as_numbers(predictions, "predictions")
+        if array.ndim not in (2, 3) or array.shape[1] != pool_size or len(array) < 2:
+            raise ValueError(
+                f"predictions must have the shape (members, {pool_size}) or (members, {pool_size}, "
+                f"targets), with at least 2 members, not {array.shape}"
+            )
+        self.members = [
+            Table(member.reshape(pool_size, -1), f"predictions[{index}]").read()
+            for index, member in enumerate(array)
+        ]
+
+    def fit(
+        self,
+        pool: Pool,
+        rows: Positions,
+        labels: Table,
+        rng: np.random.Generator,
+        previous: Fitted | None,
+    ) -> Fitted:
+        if (targets := self.members[0].shape[1]) != labels.columns:
+            raise ValueError(f"predictions have {targets} target(s), but y has {labels.columns}")
+        scaling = Scaling.standard(Table(np.concatenate(self.members), "predictions"))
+        scaled = [
+            scaling.apply(Table(each, "predictions"), pool.rows.device) for each in self.members
+        ]
+        return Fitted(_OfPool(mean_and_spread(torch.stack(scaled))), scaling)
+
+
+@dataclass(frozen=True)
+class _OfPool:
+    moments: tuple[Tensor, Tensor]
+
+    def __call__(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
+        return self.moments

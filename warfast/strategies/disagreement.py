@@ -1,0 +1,19 @@
+"""Query by committee."""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from warfast.strategies.kmeans import kmeans_rows
+from warfast.strategies.picking import highest
+from warfast.strategies.round import Round
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    """Picks the rows on which the committee disagrees most, however alike they are."""
+
+    def pick(self, state: Round, count: int) -> Tensor:
+        if state.label_count < 2:
+            return kmeans_rows(state, count)
+        return highest(state, state.beliefs().disagreement, count)

@@ -1,0 +1,60 @@
+"""Steps that several strategies share."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from warfast.strategies.round import Round
+
+PENALTY_ROWS = 4096
+_BLOCK_CELLS = 1 << 20
+
+
+def without_outliers(
+    state: Round, merit: Tensor, alpha: float, sample: int | None = PENALTY_ROWS
+) -> Tensor:
+    """merit / (the mean distance to `sample` rows of the pool)^alpha, up to a constant factor."""
+    if alpha == 0:
+        return merit
+    if "penalty" not in state.memory:
+        rows = others = state.pool.rows
+        if sample and len(rows) > sample:
+            others = rows[state.rng.choice(len(rows), sample, replace=False)]
+        state.memory["penalty"] = state.pool.backend.mean_distance(rows, others).clamp(min=1e-6)
+    penalty: Tensor = state.memory["penalty"]
+    return merit * (penalty.min() / penalty) ** alpha
+
+
+def highest(state: Round, scores: Tensor, count: int) -> Tensor:
+    """The candidates with the highest scores. Ties go to the lowest row."""
+    rows = state.candidates.nonzero()[:, 0]
+    return rows[scores[rows].argsort(descending=True, stable=True)[:count]]
+
+
+def one_by_one(state: Round, count: int, scores_after: Callable[[Tensor], Tensor]) -> Tensor:
+    """Greedy picks. `scores_after` is given the taken rows, and then each pick in turn."""
+    picks = [state.taken.nonzero()[:, 0]]
+    for _ in range(count):
+        scores = scores_after(picks[-1])
+        picks.append(scores.masked_fill(~state.candidates, -torch.inf).argmax(0, keepdim=True))
+        state.candidates.index_fill_(0, picks[-1], False)
+    return torch.cat(picks[1:])
+
+
+def weighted_sample(weights: Tensor, count: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+    """Ascending positions drawn without replacement, and the weight that each stands for."""
+    if count >= len(weights):
+        return torch.arange(len(weights), device=weights.device), weights
+    noise = weights.new_tensor(rng.standard_exponential(len(weights), np.float32))
+    keys, drawn = (weights / noise.clamp(min=1e-20)).topk(count + 1)
+    drawn = drawn[:-1].sort().values
+    chance = -torch.expm1(-weights[drawn] / keys[-1])  # of beating the first key that was left out
+    return drawn, weights[drawn] / chance
+
+
+def distances_to(points: Tensor, others: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+    """Some of the positions `others` at a time, with the distances from those points to all."""
+    for part in others.split(max(1, _BLOCK_CELLS // len(points))):
+        yield part, torch.cdist(points[part], points)

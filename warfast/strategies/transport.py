@@ -1,0 +1,74 @@
+"""WAR's bound without a critic.
+
+If labelled rows may carry any weights, the Wasserstein distance from the pool to them is the mean
+distance to the nearest one. So the drop from adding a row is known exactly.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from warfast import checks
+from warfast.strategies.kmeans import kmeans_rows
+from warfast.strategies.picking import weighted_sample, without_outliers
+from warfast.strategies.round import FEWEST_LABELS, Round
+
+_SAMPLE_ROWS = 2048
+_PICKS_FROM_A_SAMPLE = 256
+
+
+@dataclass(frozen=True)
+class Transport:
+    """Picks the rows that most shorten the way from uncertain rows to their nearest label.
+
+    Args:
+        alpha: How strongly outliers are passed over, as in `WAR`.
+    """
+
+    alpha: float = 2.0
+
+    def __post_init__(self) -> None:
+        checks.not_negative("alpha", self.alpha)
+
+    def pick(self, state: Round, count: int) -> Tensor:
+        if state.label_count < FEWEST_LABELS:
+            return kmeans_rows(state, count)
+        values, disagreement = state.beliefs()
+        merit = without_outliers(state, disagreement, self.alpha)
+        doubt = (merit / merit.max().clamp(min=1e-30)).square() + 1e-9
+        # The predictions count for as much as all the inputs together.
+        points = torch.cat([_normalised(state.pool.rows), _normalised(values)], 1)
+
+        picks = []
+        for done in range(0, count, _PICKS_FROM_A_SAMPLE):
+            free = state.candidates.nonzero()[:, 0]
+            drawn, weights = weighted_sample(doubt[free], _SAMPLE_ROWS, state.rng)
+            sample = points[free[drawn]]
+            gaps = state.pool.backend.nearest(sample, points[state.taken])[0]
+            best = best_gains(sample, weights, gaps, min(_PICKS_FROM_A_SAMPLE, count - done))
+            picks.append(free[drawn[best]])
+            state.candidates[picks[-1]], state.taken[picks[-1]] = False, True
+        return torch.cat(picks)
+
+
+def _normalised(points: Tensor) -> Tensor:
+    size = points[:: len(points) // 1024 + 1].double().var(0).sum().sqrt().float()
+    return points / size if size > 0 else points
+
+
+def best_gains(points: Tensor, weights: Tensor, gaps: Tensor, count: int) -> Tensor:
+    """Greedily, the points c with the highest sum over x of weight * max(0, gap - |x - c|)."""
+    points, weights, gaps = points.double(), weights.double(), gaps.double()
+    distances = torch.cdist(points, points).fill_diagonal_(0)
+    gains = weights @ (gaps[:, None] - distances).relu_()
+    picks = []
+    for _ in range(count):
+        # Rounded, so that equal gains tie whatever the order of their sums.
+        picks.append(pick := gains.float().argmax(0, keepdim=True))
+        gains[pick] = -torch.inf
+        closer = (distances[pick][0] < gaps).nonzero()[:, 0]
+        old, new = gaps[closer, None], distances[pick, closer][:, None]
+        gains -= weights[closer] @ (old - distances[closer].clamp_(new, old))
+        gaps[closer] = new[:, 0]
+    return torch.cat(picks)
