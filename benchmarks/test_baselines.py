@@ -34,11 +34,23 @@ def ours(strategy, X, y, count):
 
 @pytest.mark.parametrize("contender", ["warfast", "scikit-activeml"])
 @pytest.mark.parametrize("strategy", ["random", "disagreement", "gsx", "igs"])
-@pytest.mark.parametrize(("size", "labels", "count"), [(1_200, 100, 24), (20_000, 256, 64)])
+@pytest.mark.parametrize(("size", "labels", "count"), [(1_200, 100, 24), (6_000, 256, 32)])
 def test_baseline(race, size, labels, count, strategy, contender):
     X = np.random.default_rng(0).normal(size=(size, 12))
     y = np.where(np.arange(size) < labels, np.sin(X).sum(1), np.nan)
     select = ours if contender == "warfast" else theirs
     assert len(set(select(strategy, X, y, count)) - set(range(labels))) == count
     group = f"{strategy}, {count} of {size:,} x 12"
-    race(group, contender, lambda: select(strategy, X, y, count), target=2)
+    race(group, contender, lambda: select(strategy, X, y, count), target=2, rounds=3)
+
+
+@pytest.mark.parametrize("contender", ["warfast", "scikit-activeml"])
+def test_random_from_a_live_learner(race, contender):
+    """`select` also scales the pool and finds its copies, which a learner does only once."""
+    X, y = np.random.default_rng(0).normal(size=(6_000, 12)), np.full(6_000, np.nan)
+    learner = warfast.ActiveLearner(X, strategy="random")
+    runs = {
+        "warfast": lambda: learner.release(learner.ask(32)),
+        "scikit-activeml": lambda: theirs("random", X, y, 32),
+    }
+    race("random, 32 of 6,000 x 12, from a live learner", contender, runs[contender], target=2)

@@ -120,7 +120,7 @@ class Table:
     def sample(self, count: int) -> "Table":
         """Up to `count` rows, always the same ones."""
         rows = np.random.default_rng(0).choice(self.rows, min(count, self.rows), replace=False)
-        return Table(self._array[np.sort(rows)], self.name)
+        return Table(self._array[rows], self.name)
 
     def blocks(self) -> Iterator[tuple[slice, Floats]]:
         """Each block's rows, and its values as columns x rows, on which NumPy is fastest."""

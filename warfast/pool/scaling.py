@@ -38,7 +38,9 @@ class Scaling:
     def robust(cls, table: Table) -> Self:
         """Standard and clipped. A few wild cells do not flatten the rest of their column."""
         box = cls.min_max(table)
-        low, high = np.quantile(table.sample(4096).read(), [0.02, 0.98], axis=0)
+        ordered = np.sort(table.sample(2048).read().T)
+        tail = ordered.shape[1] // 50
+        low, high = ordered[:, tail], ordered[:, -1 - tail]
         margin = np.where(high > low, 2 * (high - low), np.inf)
         low = np.maximum(box.centre, low - margin)
         high = np.minimum(box.centre + box.unit, high + margin)
