@@ -8,6 +8,7 @@ import torch
 
 from warfast import backends, checks, models, strategies
 from warfast.models import Fitted, PaperCommittee
+from warfast.models.base import Task
 from warfast.models.calibration import Calibration
 from warfast.models.given import Given
 from warfast.pool.arrays import Floats, Mask, Positions, Table, check_same_order, in_column_order
@@ -167,7 +168,7 @@ class ActiveLearner:
 
     def _train(self, kept: Mask | slice, rng: np.random.Generator) -> Fitted:
         rows, labels = self.labelled[kept], Table(self._ledger.labels[kept], "labels")
-        fitted = self._model.fit(self._pool, rows, labels, rng, self._carried)
+        fitted = self._model.fit(Task(self._pool, rows, labels, rng, self._carried))
         if not np.isfinite(fitted.predict(self._pool.inputs[rows[:256]])).all():
             raise RuntimeError(f"training diverged on these labels with {self._model}")
         return fitted

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from torch import Tensor
@@ -34,6 +34,17 @@ class Fitted:
         return mean * varies, (spread.square() * varies).sum(1).sqrt()
 
 
+class Task(NamedTuple):
+    """Learn the labels of these rows of the pool."""
+
+    pool: Pool
+    rows: Positions
+    labels: Table
+    rng: np.random.Generator
+    previous: Fitted | None
+    """The last round's fit, for a model that carries over. It must stay as it is."""
+
+
 class Model(ABC):
     carries_over: ClassVar[bool] = False
     """Whether each round's fit goes on from the one before."""
@@ -43,15 +54,7 @@ class Model(ABC):
         return Scaling.robust(pool)
 
     @abstractmethod
-    def fit(
-        self,
-        pool: Pool,
-        rows: Positions,
-        labels: Table,
-        rng: np.random.Generator,
-        previous: Fitted | None,
-    ) -> Fitted:
-        """Learn the labels of these rows of the pool, and leave `previous` as it is."""
+    def fit(self, task: Task) -> Fitted: ...
 
 
 def mean_and_spread(predictions: Tensor) -> tuple[Tensor, Tensor]:

@@ -11,10 +11,10 @@ from torch import Tensor
 from warfast import checks
 from warfast.backends import Backend
 from warfast.backends.networks import PADDING, MemberLayers, Members, Training, flat_size
-from warfast.models.base import Fitted, Model
+from warfast.models.base import Fitted, Model, Task
 from warfast.models.ramps import Ramps
 from warfast.pool.arrays import Positions, Table
-from warfast.pool.pool import Inputs, Pool
+from warfast.pool.pool import Inputs
 from warfast.pool.scaling import Scaling
 
 _BLOCK_CELLS = 1 << 21
@@ -66,14 +66,8 @@ class Committee(Model):
         ):
             raise ValueError(f"widths must be two multiples of {PADDING}, not {self.widths}")
 
-    def fit(
-        self,
-        pool: Pool,
-        rows: Positions,
-        labels: Table,
-        rng: np.random.Generator,
-        previous: Fitted | None,
-    ) -> Fitted:
+    def fit(self, task: Task) -> Fitted:
+        pool, rows, labels, rng, _ = task
         ramps, columns = Ramps.between_quantiles(pool.rows, self.pieces), pool.rows.shape[1]
         features = ramps(pool.rows[rows])
         members = new_members(self.members, features, self.widths, labels.columns, rng)
@@ -117,14 +111,8 @@ class PaperCommittee(Model):
     def input_scaling(self, pool: Table) -> Scaling:
         return Scaling.min_max(pool)
 
-    def fit(
-        self,
-        pool: Pool,
-        rows: Positions,
-        labels: Table,
-        rng: np.random.Generator,
-        previous: Fitted | None,
-    ) -> Fitted:
+    def fit(self, task: Task) -> Fitted:
+        pool, rows, labels, rng, previous = task
         inputs, before = pool.rows[rows], previous and previous.predictor
         if isinstance(before, Networks) and before.members.targets == labels.columns:
             members = replace(before.members, state=before.members.state.clone())

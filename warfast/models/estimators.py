@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 
 from warfast import checks
-from warfast.models.base import Fitted, Model
-from warfast.pool.arrays import Floats, Positions, Table
-from warfast.pool.pool import Inputs, Pool
+from warfast.models.base import Fitted, Model, Task
+from warfast.pool.arrays import Floats, Positions
+from warfast.pool.pool import Inputs
 from warfast.pool.scaling import Scaling
 
 _BLOCK_ROWS = 1 << 14
@@ -38,14 +38,9 @@ class Estimator(Model):
         if is_classifier(self.regressor):
             raise TypeError(f"model must be a regressor, but {self.regressor} is a classifier")
 
-    def fit(
-        self,
-        pool: Pool,
-        rows: Positions,
-        labels: Table,
-        rng: np.random.Generator,
-        previous: Fitted | None,
-    ) -> Fitted:
+    def fit(self, task: Task) -> Fitted:
+        pool, rows, labels, rng, _ = task
+
         def fitted(sample: Positions, target: Floats) -> Any:
             return _seeded_clone(self.regressor, rng).fit(
                 pool.inputs[rows[sample]].raw, target[sample]

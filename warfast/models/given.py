@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from warfast.models.base import Fitted, Model, mean_and_spread
-from warfast.pool.arrays import Positions, Table, as_numbers
-from warfast.pool.pool import Inputs, Pool
+from warfast.models.base import Fitted, Model, Task, mean_and_spread
+from warfast.pool.arrays import Table, as_numbers
+from warfast.pool.pool import Inputs
 from warfast.pool.scaling import Scaling
 
 
@@ -28,14 +28,8 @@ class Given(Model):
             for index, member in enumerate(array)
         ]
 
-    def fit(
-        self,
-        pool: Pool,
-        rows: Positions,
-        labels: Table,
-        rng: np.random.Generator,
-        previous: Fitted | None,
-    ) -> Fitted:
+    def fit(self, task: Task) -> Fitted:
+        pool, labels = task.pool, task.labels
         if (targets := self.members[0].shape[1]) != labels.columns:
             raise ValueError(f"predictions have {targets} target(s), but y has {labels.columns}")
         scaling = Scaling.standard(Table(np.concatenate(self.members), "predictions"))

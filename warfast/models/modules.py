@@ -9,10 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from warfast import checks
-from warfast.models.base import Fitted, Model, mean_and_spread
+from warfast.models.base import Fitted, Model, Task, mean_and_spread
 from warfast.models.committee import shuffled_batches
-from warfast.pool.arrays import Positions, Table
-from warfast.pool.pool import Inputs, Pool
+from warfast.pool.pool import Inputs
 from warfast.pool.scaling import Scaling
 
 _BLOCK_ROWS = 1 << 13
@@ -43,14 +42,8 @@ class Modules(Model):
         checks.not_negative("rate", self.rate)
 
     @torch.inference_mode(False)
-    def fit(
-        self,
-        pool: Pool,
-        rows: Positions,
-        labels: Table,
-        rng: np.random.Generator,
-        previous: Fitted | None,
-    ) -> Fitted:
+    def fit(self, task: Task) -> Fitted:
+        pool, rows, labels, rng, _ = task
         scaling, inputs = Scaling.standard(labels), pool.rows[rows].clone()
         targets = scaling.apply(labels, inputs.device)
         # Initial weights and dropout draw from torch's global generators, which are put back.
