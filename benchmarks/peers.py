@@ -47,7 +47,8 @@ def _graphed(step, mode):
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         result = step()
-    return lambda: (graph.replay(), result)[1]
+    # `step` owns the tensors that the graph works on, so it has to live as long.
+    return lambda: (graph.replay(), result, step)[1]
 
 
 def _max_min(x):

@@ -189,7 +189,7 @@ GOOD = np.eye(3)
         (lambda: ActiveLearner(GOOD, seed=-1), "seed must be at least 0"),
         (lambda: ActiveLearner(GOOD).predict(GOOD), "no labels"),
         (lambda: WAR(alpha=float("nan")), "alpha must be finite"),
-        (lambda: ActiveLearner(pd.DataFrame(GOOD), pd.Series([1, 2, 3])[::-1]), "different orders"),
+        (lambda: ActiveLearner(pd.DataFrame(GOOD), pd.Series([1, 2, 3])[::-1]), "different order"),
         (
             lambda: ActiveLearner(GOOD, [1, 2, 3], model=Committee(rate=1e30)).predict(GOOD),
             "diverged",

@@ -1,5 +1,6 @@
 """The default model, users' own models, and the spread."""
 
+import copy
 import pickle
 
 import numpy as np
@@ -9,7 +10,8 @@ import torch
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingRegressor, RandomForestRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from torch import nn
@@ -150,3 +152,28 @@ def test_a_rare_indicator_is_kept(rng):
     X = np.column_stack([rng.random(50_000), np.arange(50_000) < 5])
     learner = ActiveLearner(X, first(50, X.sum(1)))
     np.testing.assert_allclose(learner.predict([[0.5, 0], [0.5, 1]]), [0.5, 1.5], atol=0.15)
+
+
+def test_a_transformer_that_works_in_place_spoils_nothing(X):
+    def predictions(copies):
+        model = make_pipeline(StandardScaler(copy=copies), LinearRegression())
+        learner = ActiveLearner(X, first(20, X[:, 0] ** 2), model=model)
+        rows = learner.ask(5)
+        learner.tell(rows, X[rows, 0] ** 2)
+        return learner.predict(X, return_std=True)
+
+    np.testing.assert_allclose(predictions(copies=False), predictions(copies=True))
+
+
+def test_a_shuffling_splitter_is_seeded(X):
+    search = GridSearchCV(Ridge(), {"alpha": [1, 0.1]}, cv=KFold(3, shuffle=True))
+    before = np.random.get_state()[2]  # noqa: NPY002
+    select(X, first(12, X[:, 0]), 2, model=search)
+    assert np.random.get_state()[2] == before  # noqa: NPY002
+    assert search.cv.random_state is None
+
+
+def test_copies_of_one_module_still_disagree(X):
+    model = Modules(lambda: copy.deepcopy(SHARED), steps=100)
+    row = select(X, first(30, np.sin(3 * X).sum(1)), 1, "disagreement", model=model)
+    assert (np.abs(X[row] - 2) > 0.7).all()

@@ -1,6 +1,7 @@
 """Each strategy against a hand-worked case, its formula written out, or scikit-activeml."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -157,3 +158,31 @@ def test_a_transport_batch_larger_than_its_sample(rng):
     X = rng.random((3000, 2))
     y = np.where(np.arange(3000) < 9, X[:, 1], np.nan)
     assert len(set(select(X, y, 2500, "transport")) - set(range(9))) == 2500
+
+
+@pytest.mark.parametrize("picks", [[0, 5], [5, 5], [5], [5, 6, 6], [5, -1]])
+def test_a_users_strategy_is_held_to_its_contract(picks):
+    strategy = SimpleNamespace(pick=lambda state, count: picks)
+    with pytest.raises(ValueError, match=r"2 distinct candidates|out of range"):
+        select(np.eye(9), [1, *[None] * 8], 2, strategy)
+
+
+@pytest.mark.parametrize("strategy", ["war", "transport"])
+def test_a_rare_region_of_a_large_pool_is_found(rng, strategy):
+    X = rng.random((300_000, 2))
+    y = np.where(np.arange(len(X)) < 60, X[:, 1], np.nan)
+    rare = np.argsort(np.abs(X - 0.3).max(1))[:10]
+    spread = rng.random(len(X))
+    spread[rare] = 30
+    rows = select(X, y, 16, strategy, predictions=X[:, 1] + np.outer([-1, 1], spread))
+    assert set(rows) & set(rare)
+
+
+def test_a_sampled_batch_is_as_spread_out_as_an_exact_one(rng):
+    X = rng.random((40_000, 3))
+    y = np.where(np.arange(len(X)) < 20, np.sin(4 * X).sum(1), np.nan)
+    sampled, exact = (
+        cdist(X[:2000], X[[*range(20), *select(X, y, 40, WAR(exact=flag))]]).min(1).mean()
+        for flag in (False, True)
+    )
+    assert sampled == pytest.approx(exact, rel=0.05)

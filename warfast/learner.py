@@ -11,7 +11,15 @@ from warfast.models import Fitted, PaperCommittee
 from warfast.models.base import Task
 from warfast.models.calibration import Calibration
 from warfast.models.given import Given
-from warfast.pool.arrays import Floats, Mask, Positions, Table, check_same_order, in_column_order
+from warfast.pool.arrays import (
+    Floats,
+    Mask,
+    Positions,
+    Table,
+    as_positions,
+    check_same_order,
+    in_column_order,
+)
 from warfast.pool.copies import next_in_line
 from warfast.pool.ledger import Ledger
 from warfast.pool.pool import Inputs, Pool
@@ -105,14 +113,19 @@ class ActiveLearner:
             state = Round(
                 self._pool,
                 labelled=torch.tensor(ledger.labelled, device=self._device),
-                taken=torch.from_numpy(taken).to(self._device),
-                candidates=torch.from_numpy(candidates).to(self._device),
+                taken=torch.tensor(taken, device=self._device),
+                candidates=torch.tensor(candidates, device=self._device),
                 beliefs=self._beliefs,
                 rng=self._rng(_STRATEGY_STREAM, self._rounds),
                 memory=memory,
             )
-            picks = self._strategy.pick(state, count - len(rows))
-            rows = np.concatenate([rows, picks.cpu().numpy()])
+            wanted = count - len(rows)
+            picks = as_positions(self._strategy.pick(state, wanted), ledger.size)
+            if len(picks) != wanted or candidates[np.unique(picks)].sum() != wanted:
+                raise ValueError(
+                    f"{self._strategy} must pick {wanted} distinct candidates, not {picks}"
+                )
+            rows = np.concatenate([rows, picks])
         if len(rows):
             if self._model.carries_over and ledger.labelled.any():
                 self._carried = self._fit()
@@ -148,8 +161,6 @@ class ActiveLearner:
 
         `return_std` adds the error's standard deviation: about 95% of labels lie within two.
         """
-        if not self._ledger.labelled.any():
-            raise RuntimeError("there are no labels to predict from: call tell first")
         X = in_column_order(X, self._names, "X")
         table = Table(X, "X")
         if table.columns != (columns := self._pool.rows.shape[1]):
@@ -174,6 +185,8 @@ class ActiveLearner:
         return fitted
 
     def _fit(self) -> Fitted:
+        if not self._ledger.labelled.any():
+            raise RuntimeError("there are no labels to predict from: call tell first")
         if self._fitted is None:
             self._fitted = self._train(slice(None), self._rng(_MODEL_STREAM, len(self.labelled)))
         return self._fitted
@@ -220,5 +233,7 @@ def select(
     if predictions is not None:
         if model is not None:
             raise ValueError("give a model or its predictions, not both")
+        for member in predictions if isinstance(predictions, list | tuple) else []:
+            check_same_order(X, member)
         model = Given(predictions, len(X))
     return ActiveLearner(X, y, strategy, model, seed, device, backend).ask(count)

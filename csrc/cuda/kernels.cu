@@ -3,30 +3,14 @@
 #include "cuda/critic.cuh"
 
 namespace warfast::cuda {
-namespace {
-
-// The current device is shared with PyTorch, so it is put back.
-class OnDevice {
- public:
-  explicit OnDevice(int device) {
-    check(cudaGetDevice(&previous));
-    check(cudaSetDevice(device));
-  }
-  ~OnDevice() { cudaSetDevice(previous); }
-
- private:
-  int previous;
-};
-
-}  // namespace
 
 void run_job(const Job& job, const Run& run) {
-  const OnDevice guard(run.device);
+  check(cudaSetDevice(run.device));
   std::visit([&](const auto& one) { execute(one, run); }, job);
 }
 
 std::string obstacle(int device) try {
-  const OnDevice guard(device);
+  check(cudaSetDevice(device));
   cudaFuncAttributes attributes;
   check(cudaFuncGetAttributes(&attributes, kernel<EvaluateCritic>));
   return "";

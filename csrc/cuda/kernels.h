@@ -19,6 +19,7 @@ struct Run {
   std::function<void*(std::size_t bytes)> allocate;  // valid for work queued during this call
 };
 
+// This and `obstacle` leave their device as the current one.
 void run_job(const Job&, const Run&);
 
 // Why the kernels cannot run on this device, or nothing if they can.

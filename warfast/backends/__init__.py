@@ -33,6 +33,8 @@ def find_device(wanted: str | torch.device | None, data: object, backend: str) -
     device = torch.device(wanted)
     if device.type == "cpu":
         return torch.device("cpu")
+    if device.type == "mps":
+        raise RuntimeError("warfast does not run on mps, which lacks float64: pass device='cpu'")
     found = torch.accelerator.current_accelerator()
     count = torch.accelerator.device_count() if found and found.type == device.type else 0
     if (device.index or 0) >= count:

@@ -22,6 +22,20 @@ class Combined:
         return getattr(object.__getattribute__(self, source), operation)
 
 
+class _OnDevice:
+    """The kernels make their device current, and PyTorch goes back without waking another."""
+
+    def __init__(self, kernels: Any, device: torch.device) -> None:
+        self.kernels, self.device = kernels, device
+
+    def __getattr__(self, name: str) -> Any:
+        def call(*arguments: Any) -> None:
+            with torch.cuda.device(self.device):
+                getattr(self.kernels, name)(*arguments)
+
+        return call
+
+
 def cuda_kernels(device: torch.device) -> Native:
     """Raises RuntimeError with the reason if they cannot run on this device."""
     if importlib.util.find_spec("warfast._cuda") is None:
@@ -29,14 +43,15 @@ def cuda_kernels(device: torch.device) -> Native:
     if device.type != "cuda":
         raise RuntimeError(f"the CUDA kernels need a CUDA device, not {device}")
     module = importlib.import_module("warfast._cuda")
-    if obstacle := module.obstacle(device.index):
-        raise RuntimeError(f"the CUDA kernels cannot run on {device}. {obstacle}")
+    with torch.cuda.device(device if torch.cuda.is_available() else -1):
+        if obstacle := module.obstacle(device.index):
+            raise RuntimeError(f"the CUDA kernels cannot run on {device}. {obstacle}")
     kernels = module.Gpu(
         device.index,
         lambda: torch.cuda.current_stream(device).cuda_stream,
         lambda size: torch.empty(size, dtype=torch.uint8, device=device),
     )
-    return Native("cuda", kernels)
+    return Native("cuda", _OnDevice(kernels, device))
 
 
 def triton_kernels(device: torch.device) -> Native:
@@ -45,6 +60,11 @@ def triton_kernels(device: torch.device) -> Native:
         kernels = importlib.import_module("warfast.backends.triton_kernels")
     except ImportError as error:
         raise RuntimeError(f"Triton is missing: install warfast[triton] ({error})") from error
-    if device.type != "cuda" and not kernels.INTERPRETED:
-        raise RuntimeError(f"the Triton kernels need a CUDA device, not {device}")
+    if not kernels.INTERPRETED:
+        if device.type != "cuda":
+            raise RuntimeError(f"the Triton kernels need a CUDA device, not {device}")
+        try:  # this builds Triton's launcher, for which it needs a C compiler
+            importlib.import_module("triton").runtime.driver.active.get_current_target()
+        except Exception as error:
+            raise RuntimeError(f"Triton cannot start: {error}") from error
     return Native("triton", kernels)

@@ -159,7 +159,11 @@ def train_committee(members: Members, rows: Tensor, labels: Tensor, training: Tr
 def predict_committee(members: Members, rows: Tensor) -> tuple[Tensor, Tensor]:
     layers = members.layers(members.state[:, 0].double())
     blocks = rows.split(4096)
-    predictions = torch.cat([members_forward(layers, block.double()) for block in blocks], dim=1)
+    return mean_and_spread(torch.cat([members_forward(layers, b.double()) for b in blocks], 1))
+
+
+def mean_and_spread(predictions: Tensor) -> tuple[Tensor, Tensor]:
+    """Over the members of members x rows x targets."""
     mean = predictions.mean(0)
     return mean.float(), (predictions - mean).square().mean(0).sqrt().float()
 

@@ -11,6 +11,8 @@ from warfast.pool.arrays import Floats, Positions, Table
 from warfast.pool.pool import Inputs, Pool
 from warfast.pool.scaling import Scaling
 
+_ROUNDING = 1e-6
+
 
 class Predictor(Protocol):
     def __call__(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
@@ -31,7 +33,8 @@ class Fitted:
         """The scaled mean, and one spread a row in which each target that varies counts equally."""
         mean, spread = self.predictor(inputs)
         varies = spread.new_tensor(self.label_scaling.unit > 0)
-        return mean * varies, (spread.square() * varies).sum(1).sqrt()
+        disagreement = (spread.square() * varies).sum(1).sqrt()
+        return mean * varies, disagreement.masked_fill_(disagreement < _ROUNDING, 0)
 
 
 class Task(NamedTuple):
@@ -55,9 +58,3 @@ class Model(ABC):
 
     @abstractmethod
     def fit(self, task: Task) -> Fitted: ...
-
-
-def mean_and_spread(predictions: Tensor) -> tuple[Tensor, Tensor]:
-    """Over the members of members x rows x targets."""
-    mean = predictions.mean(0)
-    return mean.float(), (predictions - mean).square().mean(0).sqrt().float()

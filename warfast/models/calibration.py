@@ -43,8 +43,11 @@ class Calibration:
         ratios = errors / scales
         cost = np.log(scales).mean(1) + np.log(ratios.mean(1).clip(np.finfo(float).tiny))
         best, columns = cost.argmin(0), np.arange(targets)
-        level = min(1, _COVERAGE * (count + 1) / count)
-        return cls(np.quantile(ratios[best, :, columns], level, axis=1) / 2, floors[best, columns])
+        # Too few labels cannot show so high a quantile, and their largest error is widened instead.
+        level, needed = min(1, _COVERAGE * (count + 1) / count), 1 / (1 - _COVERAGE)
+        widening = max(1, needed / count) ** 0.5
+        reach = np.quantile(ratios[best, :, columns], level, axis=1)
+        return cls(widening * reach / 2, floors[best, columns])
 
     def __call__(self, spread: Floats) -> Floats:
         return np.asarray(self.gain * np.hypot(spread, self.floor))

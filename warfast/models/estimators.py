@@ -42,9 +42,16 @@ class Estimator(Model):
         pool, rows, labels, rng, _ = task
 
         def fitted(sample: Positions, target: Floats) -> Any:
-            return _seeded_clone(self.regressor, rng).fit(
-                pool.inputs[rows[sample]].raw, target[sample]
-            )
+            regressor = _seeded_clone(self.regressor, rng)
+            try:
+                regressor.fit(pool.inputs[rows[sample]].raw, target[sample])
+                regressor.predict(pool.inputs[rows[:1]].raw)
+            except ValueError as error:
+                error.add_note(
+                    f"The model had {len(rows)} labels. If that is too few, label more first."
+                )
+                raise
+            return regressor
 
         of_targets = []
         for target in labels.read().T:
@@ -76,15 +83,16 @@ class _Regressors:
 
 
 def _moments(raw: Any, whole: Any, bootstraps: list[Any]) -> tuple[Floats, Floats]:
+    """Each call gets a copy of the rows, which a transformer may change in place."""
     if _offers_std(whole):
-        mean, spread = whole.predict(raw, return_std=True)
+        mean, spread = whole.predict(raw.copy(), return_std=True)
         return np.ravel(mean), np.ravel(spread)
     if bootstraps:
-        return np.ravel(whole.predict(raw)), np.std(
-            [np.ravel(b.predict(raw)) for b in bootstraps], 0
+        return np.ravel(whole.predict(raw.copy())), np.std(
+            [np.ravel(b.predict(raw.copy())) for b in bootstraps], 0
         )
     while hasattr(whole, "steps"):
-        raw = whole[:-1].transform(raw) if len(whole) > 1 else raw
+        raw = whole[:-1].transform(raw.copy()) if len(whole) > 1 else raw
         whole = whole[-1]
     raw = raw.to_numpy() if hasattr(raw, "to_numpy") else raw  # the trees were fitted without names
     of_trees = np.array([tree.predict(raw) for tree in whole.estimators_])
@@ -110,7 +118,9 @@ def _seeded_clone(regressor: Any, rng: np.random.Generator) -> Any:
     from sklearn.base import clone
 
     copy = clone(regressor)
-    unset = [name for name, value in copy.get_params().items() if value is None]
-    return copy.set_params(
-        **{name: int(rng.integers(2**31)) for name in unset if name.endswith("random_state")}
-    )
+    for name, value in copy.get_params().items():
+        if name.endswith("random_state") and value is None:
+            copy.set_params(**{name: int(rng.integers(2**31))})
+        elif hasattr(value, "get_n_splits") and getattr(value, "random_state", 0) is None:
+            value.random_state = int(rng.integers(2**31))
+    return copy

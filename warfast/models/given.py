@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from warfast.models.base import Fitted, Model, Task, mean_and_spread
+from warfast.backends.reference import mean_and_spread
+from warfast.models.base import Fitted, Model, Task
 from warfast.pool.arrays import Table, as_numbers
 from warfast.pool.pool import Inputs
 from warfast.pool.scaling import Scaling
@@ -41,6 +42,8 @@ class Given(Model):
 
 @dataclass(frozen=True)
 class _OfPool:
+    """Knows the pool alone, which is all that `select` asks about."""
+
     moments: tuple[Tensor, Tensor]
 
     def __call__(self, inputs: Inputs) -> tuple[Tensor, Tensor]:

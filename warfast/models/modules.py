@@ -9,7 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from warfast import checks
-from warfast.models.base import Fitted, Model, Task, mean_and_spread
+from warfast.backends.reference import mean_and_spread
+from warfast.models.base import Fitted, Model, Task
 from warfast.models.committee import shuffled_batches
 from warfast.pool.pool import Inputs
 from warfast.pool.scaling import Scaling
@@ -37,8 +38,8 @@ class Modules(Model):
     batch_size: int = 128
 
     def __post_init__(self) -> None:
-        for name in ("members", "steps", "batch_size"):
-            checks.whole_number(name, getattr(self, name), 1)
+        for name, least in (("members", 2), ("steps", 1), ("batch_size", 1)):
+            checks.whole_number(name, getattr(self, name), least)
         checks.not_negative("rate", self.rate)
 
     @torch.inference_mode(False)
@@ -47,15 +48,22 @@ class Modules(Model):
         scaling, inputs = Scaling.standard(labels), pool.rows[rows].clone()
         targets = scaling.apply(labels, inputs.device)
         # Initial weights and dropout draw from torch's global generators, which are put back.
-        with torch.random.fork_rng(range(torch.cuda.device_count())):
-            torch.manual_seed(rng.integers(2**63))
-            modules = [self._new(inputs.shape[1], labels.columns) for _ in range(self.members)]
-            if len({id(p) for m in modules for p in m.parameters()}) != sum(
-                len(list(module.parameters())) for module in modules
+        gpus, seed = [inputs.device.index] if inputs.is_cuda else [], int(rng.integers(2**63))
+        with torch.random.fork_rng(gpus):
+            for generator in (
+                torch.default_generator,
+                *(torch.cuda.default_generators[i] for i in gpus),
             ):
+                generator.manual_seed(seed)
+            modules = [self._new(inputs.shape[1], labels.columns) for _ in range(self.members)]
+            pairs = list(zip(modules[0].parameters(), modules[-1].parameters(), strict=False))
+            if any(a is b for a, b in pairs):
                 raise ValueError("the model's function must make a new module on each call")
+            # Members that start alike would never disagree, unless they learn from different rows.
+            alike = all(torch.equal(a, b) for a, b in pairs)
             for module in modules:
-                self._train(module.to(inputs), inputs, targets, rng)
+                own = rng.integers(len(rows), size=len(rows)) if alike else slice(None)
+                self._train(module.to(inputs), inputs[own], targets[own], rng)
         return Fitted(_Trained(modules, labels.columns), scaling)
 
     def _new(self, columns: int, targets: int) -> nn.Module:

@@ -82,8 +82,8 @@ def check_same_order(X: Any, y: Any) -> None:
         return
     if X.index.sort_values().equals(y.index.sort_values()):
         raise ValueError(
-            "X and y have the same index in different orders, and rows are matched by position. "
-            "Pass y.loc[X.index], or y.to_numpy() if the positions are right"
+            "the values for X have its index in a different order, and rows go by position. "
+            "Pass them as .loc[X.index], or as .to_numpy() if the positions are right"
         )
 
 

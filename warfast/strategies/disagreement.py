@@ -6,7 +6,7 @@ from torch import Tensor
 
 from warfast.strategies.kmeans import kmeans_rows
 from warfast.strategies.picking import highest
-from warfast.strategies.round import Round
+from warfast.strategies.round import PAPERS_FEWEST_LABELS, Round
 
 
 @dataclass(frozen=True)
@@ -14,6 +14,6 @@ class Disagreement:
     """Picks the rows on which the committee disagrees most, however alike they are."""
 
     def pick(self, state: Round, count: int) -> Tensor:
-        if state.label_count < 2:
+        if state.label_count < PAPERS_FEWEST_LABELS:
             return kmeans_rows(state, count)
         return highest(state, state.beliefs().disagreement, count)

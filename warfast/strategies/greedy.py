@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from warfast.strategies.picking import distances_to, one_by_one
-from warfast.strategies.round import Round
+from warfast.strategies.round import PAPERS_FEWEST_LABELS, Round
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,10 @@ class IGS:
     """
 
     def pick(self, state: Round, count: int) -> Tensor:
-        if state.label_count < 2 or not (values := state.beliefs().values.double()).any():
+        if (
+            state.label_count < PAPERS_FEWEST_LABELS
+            or not (values := state.beliefs().values.double()).any()
+        ):
             return GSx().pick(state, count)
         rows = state.pool.rows.double()
         gaps = rows.new_full((len(rows),), torch.inf)

@@ -8,7 +8,7 @@ from torch import Tensor
 from warfast import checks
 from warfast.strategies.kmeans import kmeans_rows
 from warfast.strategies.picking import distances_to, one_by_one
-from warfast.strategies.round import Round
+from warfast.strategies.round import PAPERS_FEWEST_LABELS, Round
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class IDEAL:
         checks.not_negative("delta", self.delta)
 
     def pick(self, state: Round, count: int) -> Tensor:
-        if state.label_count < 2:
+        if state.label_count < PAPERS_FEWEST_LABELS:
             return kmeans_rows(state, count)
         rows, values = state.pool.rows.double(), state.beliefs().values.double()
         rows, values = 2 * rows / _range(rows), values / _range(values[state.labelled])

@@ -8,23 +8,26 @@ from torch import Tensor
 
 from warfast.strategies.round import Round
 
-PENALTY_ROWS = 4096
+_PENALTY_ROWS = 4096
 _BLOCK_CELLS = 1 << 20
 
 
-def without_outliers(
-    state: Round, merit: Tensor, alpha: float, sample: int | None = PENALTY_ROWS
-) -> Tensor:
-    """merit / (the mean distance to `sample` rows of the pool)^alpha, up to a constant factor."""
+def without_outliers(state: Round, merit: Tensor, alpha: float, exact: bool = False) -> Tensor:
+    """merit / (the mean distance to the pool, or to a sample of it)^alpha, up to a factor."""
     if alpha == 0:
         return merit
     if "penalty" not in state.memory:
         rows = others = state.pool.rows
-        if sample and len(rows) > sample:
-            others = rows[state.rng.choice(len(rows), sample, replace=False)]
+        if not exact and len(rows) > _PENALTY_ROWS:
+            others = rows[state.rng.choice(len(rows), _PENALTY_ROWS, replace=False)]
         state.memory["penalty"] = state.pool.backend.mean_distance(rows, others).clamp(min=1e-6)
     penalty: Tensor = state.memory["penalty"]
     return merit * (penalty.min() / penalty) ** alpha
+
+
+def doubt(merit: Tensor) -> Tensor:
+    """A weight for drawing rows, which leaves none out of reach."""
+    return (merit / merit.max().clamp(min=1e-30)).square() + 1e-9
 
 
 def highest(state: Round, scores: Tensor, count: int) -> Tensor:

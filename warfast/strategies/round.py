@@ -10,7 +10,9 @@ from torch import Tensor
 from warfast.pool.pool import Pool
 
 FEWEST_LABELS = 3
-"""With fewer, a model's beliefs say nothing, and strategies that need them start another way."""
+"""With fewer, a model's beliefs say little, and a spread-out batch does better."""
+PAPERS_FEWEST_LABELS = 2
+"""The paper's smallest first batch, after which its strategies use the model."""
 
 
 class Beliefs(NamedTuple):

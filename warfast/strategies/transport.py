@@ -11,7 +11,7 @@ from torch import Tensor
 
 from warfast import checks
 from warfast.strategies.kmeans import kmeans_rows
-from warfast.strategies.picking import weighted_sample, without_outliers
+from warfast.strategies.picking import doubt, weighted_sample, without_outliers
 from warfast.strategies.round import FEWEST_LABELS, Round
 
 _SAMPLE_ROWS = 2048
@@ -35,18 +35,17 @@ class Transport:
         if state.label_count < FEWEST_LABELS:
             return kmeans_rows(state, count)
         values, disagreement = state.beliefs()
-        merit = without_outliers(state, disagreement, self.alpha)
-        doubt = (merit / merit.max().clamp(min=1e-30)).square() + 1e-9
+        weights = doubt(without_outliers(state, disagreement, self.alpha))
         # The predictions count for as much as all the inputs together.
         points = torch.cat([_normalised(state.pool.rows), _normalised(values)], 1)
 
         picks = []
         for done in range(0, count, _PICKS_FROM_A_SAMPLE):
             free = state.candidates.nonzero()[:, 0]
-            drawn, weights = weighted_sample(doubt[free], _SAMPLE_ROWS, state.rng)
+            drawn, standing = weighted_sample(weights[free], _SAMPLE_ROWS, state.rng)
             sample = points[free[drawn]]
             gaps = state.pool.backend.nearest(sample, points[state.taken])[0]
-            best = best_gains(sample, weights, gaps, min(_PICKS_FROM_A_SAMPLE, count - done))
+            best = best_gains(sample, standing, gaps, min(_PICKS_FROM_A_SAMPLE, count - done))
             picks.append(free[drawn[best]])
             state.candidates[picks[-1]], state.taken[picks[-1]] = False, True
         return torch.cat(picks)
