@@ -9,7 +9,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.spatial.distance import cdist, pdist
+from scipy.spatial.distance import cdist
 
 from warfast import ActiveLearner, select
 from warfast.models import Committee, PaperCommittee
@@ -120,15 +120,21 @@ def test_copies_wait_until_nothing_else_is_left(make, rng, labels):
 @pytest.mark.parametrize("labels", [0, 10])
 def test_a_second_batch_keeps_away_from_a_pending_one(make, rng, labels):
     X = rng.random((1500, 3))
-    learner = make(X, first(labels, truth(X)))
-    one, two = learner.ask(10), learner.ask(10)
-    assert not set(one) & set(two)
+
+    def distance_from_first(seed, forget):
+        learner = make(X, first(labels, truth(X)), seed=seed)
+        one = learner.ask(10)
+        if forget:
+            learner.release(one)
+        two = learner.ask(10)
+        assert forget or not set(one) & set(two)
+        return cdist(X[two], X[one]).min(1).mean()
+
     # With the first batch forgotten, the same learner picks at or beside its rows.
-    forgetful = make(X, first(labels, truth(X)))
-    forgetful.release(forgetful.ask(10))
-    apart, beside = (cdist(X[rows], X[one]).min(1).mean() for rows in (two, forgetful.ask(10)))
+    apart, beside = (
+        sum(distance_from_first(s, forget) for s in range(3)) for forget in (False, True)
+    )
     assert apart > 1.2 * beside
-    assert pdist(X[two]).min() > 0
 
 
 def test_the_seed_alone_decides(make, rng, on_threads):

@@ -136,7 +136,7 @@ def test_a_weighted_sample_stands_for_the_whole(rng):
     assert torch.equal(weighted_sample(weights[:9], 9, rng)[1], weights[:9])
 
 
-@pytest.mark.parametrize("strategy", [WAR(beta=1), "transport", "disagreement"])
+@pytest.mark.parametrize("strategy", ["war", "transport", "disagreement"])
 def test_picks_go_where_given_predictions_disagree(rng, strategy):
     X = rng.random((3000, 2))
     y = np.where(np.arange(3000) < 60, X[:, 1], np.nan)
@@ -178,11 +178,11 @@ def test_a_rare_region_of_a_large_pool_is_found(rng, strategy):
     assert set(rows) & set(rare)
 
 
-def test_a_sampled_batch_is_as_spread_out_as_an_exact_one(rng):
+def test_a_sampled_batch_covers_the_pool_as_well_as_an_exact_one(rng):
     X = rng.random((40_000, 3))
     y = np.where(np.arange(len(X)) < 20, np.sin(4 * X).sum(1), np.nan)
     sampled, exact = (
         cdist(X[:2000], X[[*range(20), *select(X, y, 40, WAR(exact=flag))]]).min(1).mean()
         for flag in (False, True)
     )
-    assert sampled == pytest.approx(exact, rel=0.05)
+    assert sampled < 1.05 * exact

@@ -7,13 +7,14 @@ from common import ALL_LARGE, LARGE, over, ratio, rmse, split, table
 from lcmd import LCMD, PLAIN_NETWORKS
 
 from warfast import ActiveLearner
+from warfast.strategies import WAR
 
 
 def curve(contender, seed, name):
     """The RMSE at 128, 256, ... 896 labels, and then the seconds spent picking."""
     strategy, model = contender
     X, y, X_test, y_test = split(name, seed)
-    strategy = LCMD() if strategy == "lcmd" else strategy
+    strategy = {"lcmd": LCMD(), "exact war": WAR(exact=True)}.get(strategy, strategy)
     learner = ActiveLearner(X, strategy=strategy, model=MODELS[model], seed=seed)
     if isinstance(strategy, LCMD):
         strategy.learner = learner
@@ -31,11 +32,11 @@ def curve(contender, seed, name):
 MODELS = {"default": None, "plain": PLAIN_NETWORKS}
 
 if __name__ == "__main__":
-    names = ["war", "transport", "lcmd", "random"]
+    names = ["war", "transport", "lcmd", "random", "exact war"]
     contenders = [("lcmd", "plain"), *((name, "default") for name in names)]
     results = over(curve, contenders, range(5), ALL_LARGE)
     (peer, *ours), seconds = results[..., :-1], results[1:, ..., -1]
-    lcmd, random = ours[2:]
+    lcmd, random = ours[2:4]
     chosen = len(LARGE[0])
     for title, part in [
         ("All nine tables", slice(None)),

@@ -42,7 +42,7 @@ def final_error(strategy, damage, batch, seed, name):
 
 if __name__ == "__main__":
     damages = [clean, noisy, heavy_tailed, outliers]
-    strategies = {f"α {a}, β {b}": WAR(a, b) for a, b in [(0, 1), (0, 2), (1, 1), (2, 2)]}
+    strategies = {f"α {a}, β {b}": WAR(a, b) for a, b in [(0, 2), (2, 1), (2, 2)]}
     strategies |= {f"transport, α {a}": Transport(a) for a in (0, 2)}
     random, *errors = over(
         final_error, ["random", *strategies.values()], damages, [32], range(5), TABLES

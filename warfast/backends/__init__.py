@@ -35,7 +35,7 @@ def find_device(wanted: str | torch.device | None, data: object, backend: str) -
         return torch.device("cpu")
     if device.type == "mps":
         raise RuntimeError("warfast does not run on mps, which lacks float64: pass device='cpu'")
-    found = torch.accelerator.current_accelerator()
+    found = torch.accelerator.is_available() and torch.accelerator.current_accelerator()
     count = torch.accelerator.device_count() if found and found.type == device.type else 0
     if (device.index or 0) >= count:
         raise RuntimeError(f"PyTorch finds no device {device} on this machine")

@@ -8,8 +8,18 @@ from torch import Tensor
 
 from warfast.strategies.round import Round
 
-_PENALTY_ROWS = 4096
+_SAMPLE_ROWS = 4096
 _BLOCK_CELLS = 1 << 20
+
+
+def pool_sample(state: Round, exact: bool) -> Tensor:
+    """A mask of random rows that stand for the pool: all of a small one, or if `exact`."""
+    size = len(state.taken)
+    if exact or size <= _SAMPLE_ROWS:
+        return torch.ones_like(state.taken)
+    sample = torch.zeros_like(state.taken)
+    sample[state.rng.choice(size, _SAMPLE_ROWS, replace=False)] = True
+    return sample
 
 
 def without_outliers(state: Round, merit: Tensor, alpha: float, exact: bool = False) -> Tensor:
@@ -17,9 +27,8 @@ def without_outliers(state: Round, merit: Tensor, alpha: float, exact: bool = Fa
     if alpha == 0:
         return merit
     if "penalty" not in state.memory:
-        rows = others = state.pool.rows
-        if not exact and len(rows) > _PENALTY_ROWS:
-            others = rows[state.rng.choice(len(rows), _PENALTY_ROWS, replace=False)]
+        rows, sample = state.pool.rows, pool_sample(state, exact)
+        others = rows if sample.all() else rows[sample]
         state.memory["penalty"] = state.pool.backend.mean_distance(rows, others).clamp(min=1e-6)
     penalty: Tensor = state.memory["penalty"]
     return merit * (penalty.min() / penalty) ** alpha

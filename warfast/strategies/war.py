@@ -1,7 +1,7 @@
 """Wasserstein active regression (Bobbia and Picard, 2024)."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, get_args
 
 import torch
 from torch import Tensor
@@ -10,23 +10,13 @@ from warfast import checks
 from warfast.backends.networks import Constraint
 from warfast.models.critic import new_critic
 from warfast.strategies.kmeans import kmeans_rows
-from warfast.strategies.picking import doubt, weighted_sample, without_outliers
+from warfast.strategies.picking import doubt, pool_sample, weighted_sample, without_outliers
 from warfast.strategies.round import FEWEST_LABELS, PAPERS_FEWEST_LABELS, Round
 
 _RATE = 0.01
 _FIRST_STEPS = 100
-_LARGEST_UNSAMPLED = 1 << 15
-_SAMPLE_ROWS = 1 << 13
-
-
-class _WorkingSet(NamedTuple):
-    """The rows that the critic sees."""
-
-    positions: Tensor
-    share: Tensor
-    """How much of the pool each stands for."""
-    merit_deviation: float
-    """The merit's deviation among the pool's candidates, over that among the set's."""
+_SHORTLIST_FOR_A_PICK = 4
+_SHORTEST_LIST = 128
 
 
 @dataclass(frozen=True)
@@ -41,7 +31,8 @@ class WAR:
         fewest_labels: With fewer labels than this, k-means picks the batch.
         uncertainty: The committee's "disagreement", or the "loss-bound" of the authors' earlier
             code: (|prediction - the nearest label| + the distance to that label's row)².
-        exact: Use every row for the penalty and the critic, where a large pool would be sampled.
+        exact: Score every row and train the critic on every row, as the paper does. By default,
+            picks come from a shortlist drawn by uncertainty, and a sample stands for the pool.
     """
 
     alpha: float = 2.0
@@ -69,11 +60,13 @@ class WAR:
         if state.label_count < self.fewest_labels:
             return kmeans_rows(state, count)
 
-        merit, backend = self._merit(state), state.pool.backend
-        whole = self.exact or len(merit) <= _LARGEST_UNSAMPLED
-        positions, share, deviation = _everything(merit) if whole else _sampled(state, merit, count)
-        rows = state.pool.rows if whole else state.pool.rows[positions]
-        merit, candidates = merit[positions], state.candidates[positions]
+        rows, backend, merit = state.pool.rows, state.pool.backend, self._merit(state)
+        candidates = state.candidates if self.exact else _shortlist(state, merit, count)
+        stands_for_pool = pool_sample(state, self.exact)
+        # The critic needs to see no other rows.
+        positions = (stands_for_pool | candidates | state.taken).nonzero()[:, 0]
+        rows, merit, candidates = rows[positions], merit[positions], candidates[positions]
+        share = stands_for_pool[positions].to(rows.dtype) / stands_for_pool.sum()
         taken, already = state.taken[positions].to(rows.dtype), int(state.taken.sum())
         if "critic" not in state.memory:
             state.memory["critic"] = new_critic(rows, self.constraint, state.rng)
@@ -84,7 +77,7 @@ class WAR:
             mass = share - taken / (already + done)
             steps = self.steps if critic.steps_done else max(self.steps, _FIRST_STEPS)
             backend.train_critic(critic, rows, mass, rows.new_full((steps,), _RATE))
-            row = backend.best_row(critic, rows, merit, candidates, self.beta * deviation)
+            row = backend.best_row(critic, rows, merit, candidates, self.beta)
             taken.index_fill_(0, row, 1)
             candidates.index_fill_(0, row, False)
             picks.append(row)
@@ -99,20 +92,11 @@ class WAR:
         return without_outliers(state, uncertainty, self.alpha, self.exact)
 
 
-def _everything(merit: Tensor) -> _WorkingSet:
-    positions = torch.arange(len(merit), device=merit.device)
-    return _WorkingSet(positions, torch.full_like(merit, 1 / len(merit)), 1)
-
-
-def _sampled(state: Round, merit: Tensor, count: int) -> _WorkingSet:
-    """A uniform sample stands for the pool. Drawing by merit too keeps rare regions in reach."""
-    uniform = torch.zeros_like(state.taken)
-    uniform[state.rng.choice(len(merit), _SAMPLE_ROWS, replace=False)] = True
-    free, kept = state.candidates.nonzero()[:, 0], uniform | state.taken
-    drawn, _ = weighted_sample(doubt(merit[free]), max(_SAMPLE_ROWS, 2 * count), state.rng)
-    kept[free[drawn]] = True
-    in_pool, in_set = (
-        float(merit[m].double().std().float()) for m in (free, kept & state.candidates)
+def _shortlist(state: Round, merit: Tensor, count: int) -> Tensor:
+    """The highest scores of a whole pool are at its fringes. Drawn rows are more typical."""
+    free, length = (
+        state.candidates.nonzero()[:, 0],
+        max(_SHORTLIST_FOR_A_PICK * count, _SHORTEST_LIST),
     )
-    share = uniform[kept].to(merit.dtype) / _SAMPLE_ROWS
-    return _WorkingSet(kept.nonzero()[:, 0], share, in_pool / in_set if in_set else 1)
+    drawn, _ = weighted_sample(doubt(merit[free]), length, state.rng)
+    return torch.zeros_like(state.candidates).index_fill_(0, free[drawn], True)
