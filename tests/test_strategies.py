@@ -186,3 +186,8 @@ def test_a_sampled_batch_covers_the_pool_as_well_as_an_exact_one(rng):
         for flag in (False, True)
     )
     assert sampled < 1.05 * exact
+
+
+def test_the_first_batch_of_a_large_pool_has_a_row_from_each_cluster(rng):
+    X = np.repeat(np.eye(5), 20_000, axis=0) + rng.normal(0, 0.01, (100_000, 5))
+    assert sorted(select(X, None, 5) // 20_000) == [0, 1, 2, 3, 4]

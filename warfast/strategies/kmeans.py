@@ -9,14 +9,21 @@ from warfast.strategies.round import Round
 
 _MOST_SEEDING_PASSES = 64
 _MOST_ITERATIONS = 30
+_SAMPLE_ROWS = 1 << 15
 _TICK = 2**-24
 
 
-def kmeans_rows(state: Round, count: int) -> Tensor:
-    """Rows that are already taken count as centres that cannot move."""
+def kmeans_rows(state: Round, count: int, exact: bool = False) -> Tensor:
+    """Rows that are already taken count as centres that cannot move.
+
+    Unless `exact`, the centres of a large pool are found from a sample of it.
+    """
     rows, backend = state.pool.rows, state.pool.backend
     fixed = rows[state.taken]
-    points = rows[state.candidates]
+    free, most = state.candidates.nonzero()[:, 0], max(_SAMPLE_ROWS, 32 * count)
+    if not exact and len(free) > most:
+        free = free[state.rng.choice(len(free), most, replace=False)]
+    points = rows[free]
     to_fixed = backend.nearest(points, fixed)[0] if len(fixed) else None
 
     ticks = (points / _TICK).long()  # whole numbers add up alike in any order, on a GPU too

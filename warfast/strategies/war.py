@@ -58,7 +58,7 @@ class WAR:
 
     def pick(self, state: Round, count: int) -> Tensor:
         if state.label_count < self.fewest_labels:
-            return kmeans_rows(state, count)
+            return kmeans_rows(state, count, self.exact)
 
         rows, backend, merit = state.pool.rows, state.pool.backend, self._merit(state)
         candidates = state.candidates if self.exact else _shortlist(state, merit, count)
@@ -94,9 +94,7 @@ class WAR:
 
 def _shortlist(state: Round, merit: Tensor, count: int) -> Tensor:
     """The highest scores of a whole pool are at its fringes. Drawn rows are more typical."""
-    free, length = (
-        state.candidates.nonzero()[:, 0],
-        max(_SHORTLIST_FOR_A_PICK * count, _SHORTEST_LIST),
-    )
+    free = state.candidates.nonzero()[:, 0]
+    length = max(_SHORTLIST_FOR_A_PICK * count, _SHORTEST_LIST)
     drawn, _ = weighted_sample(doubt(merit[free]), length, state.rng)
     return torch.zeros_like(state.candidates).index_fill_(0, free[drawn], True)
