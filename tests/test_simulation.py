@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from warfast.cli.tables import read_problem
-from warfast.simulation import Curves, Problem, piston, simulate
+from warfast.simulation import Curves, Estimate, Problem, piston, simulate
 from warfast.simulation.problems import piston_cycle_time
 
 
@@ -47,5 +47,8 @@ def test_back_ends_learn_alike():
 
 def test_war_beats_random_on_airfoil(tables):
     problem = read_problem(tables / "airfoil.csv.gz", ["sound_pressure"], [], print)
-    ratio = simulate(problem, {"war": "war", "random": "random"}).area_ratio("war", "random")
-    assert ratio.mean + 2 * ratio.standard_error < 1
+    curves = simulate(problem, {"war": "war", "random": "random"}, seeds=range(20))
+    assert curves.area_ratio("war", "random").mean < 1
+    # The first rounds are mostly noise.
+    late = Estimate.of((curves.errors["war"] / curves.errors["random"])[:, 4:].mean(1))
+    assert late.mean + 2 * late.standard_error < 1

@@ -12,7 +12,7 @@ import torch
 from warfast.cli.tables import read_problem
 from warfast.simulation import Estimate
 
-# The defaults were chosen on the first of each pair, with other seeds, and confirmed on the second.
+# The defaults were chosen on the first list, and confirmed on the second.
 LARGE = (
     ["bike", "california", "elevators", "kin8nm", "pol"],
     ["cpu_act", "diamonds", "power", "protein"],
