@@ -51,8 +51,9 @@ def wasserstein(
     rates = torch.linspace(0.03, 0, steps + 1, dtype=torch.float32, device=device)[:-1]
 
     def bound(rows: Tensor) -> float:
-        critic = new_critic(rows.float(), "bjorck", rng)
-        kernels.train_critic(critic, rows.float(), masses.float(), rates)
+        narrowed = rows.float()
+        critic = new_critic(narrowed, "bjorck", rng)
+        kernels.train_critic(critic, narrowed, masses.float(), rates)
         # Measured in float64, so that rounding cannot lift the bound above the distance.
         layers = reference.constrain(critic.layers(critic.state[0].double()), "bjorck")
         values = [reference.critic_forward(layers, block) for block in rows.split(1 << 14)]

@@ -88,9 +88,8 @@ def _moments(raw: Any, whole: Any, bootstraps: list[Any]) -> tuple[Floats, Float
         mean, spread = whole.predict(raw.copy(), return_std=True)
         return np.ravel(mean), np.ravel(spread)
     if bootstraps:
-        return np.ravel(whole.predict(raw.copy())), np.std(
-            [np.ravel(b.predict(raw.copy())) for b in bootstraps], 0
-        )
+        mean, *others = (np.ravel(each.predict(raw.copy())) for each in (whole, *bootstraps))
+        return mean, np.std(others, 0)
     while hasattr(whole, "steps"):
         raw = whole[:-1].transform(raw.copy()) if len(whole) > 1 else raw
         whole = whole[-1]

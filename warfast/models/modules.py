@@ -45,7 +45,7 @@ class Modules(Model):
     @torch.inference_mode(False)
     def fit(self, task: Task) -> Fitted:
         pool, rows, labels, rng, _ = task
-        scaling, inputs = Scaling.standard(labels), pool.rows[rows].clone()
+        scaling, inputs = Scaling.standard(labels), pool.rows[rows]
         targets = scaling.apply(labels, inputs.device)
         # Initial weights and dropout draw from torch's global generators, which are put back.
         gpus, seed = [inputs.device.index] if inputs.is_cuda else [], int(rng.integers(2**63))
