@@ -174,6 +174,7 @@ def test_a_shuffling_splitter_is_seeded(X):
 
 
 def test_copies_of_one_module_still_disagree(X):
-    model = Modules(lambda: copy.deepcopy(SHARED), steps=100)
+    original = nn.Linear(2, 1)
+    model = Modules(lambda: copy.deepcopy(original), steps=100)
     row = select(X, first(30, np.sin(3 * X).sum(1)), 1, "disagreement", model=model)
     assert (np.abs(X[row] - 2) > 0.7).all()
