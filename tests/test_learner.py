@@ -179,7 +179,7 @@ GOOD = np.eye(3)
         (lambda: ActiveLearner(pd.DataFrame({"a": [1, None]})), "NaN in row 1, column 'a'"),
         (lambda: ActiveLearner(pd.DataFrame({"a": [1], "b": ["x"]})), "'x' in row 0, column 'b'"),
         (lambda: ActiveLearner(GOOD * 1j), "real numbers, not complex128"),
-        (lambda: ActiveLearner("pool.csv"), "real numbers, not str"),
+        (lambda: ActiveLearner(__file__), "not a whole Parquet file.*as a DataFrame"),
         (lambda: ActiveLearner(GOOD, [1, 2]), r"shape \(3,\)"),
         (lambda: ActiveLearner(GOOD, strategy="wra"), "unknown strategy 'wra'.*'war'"),
         (lambda: ActiveLearner(GOOD, strategy=WAR), "an object such as"),

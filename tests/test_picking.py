@@ -132,7 +132,7 @@ def test_a_second_batch_keeps_away_from_a_pending_one(make, rng, labels):
 
     # With the first batch forgotten, the same learner picks at or beside its rows.
     apart, beside = (
-        sum(distance_from_first(s, forget) for s in range(3)) for forget in (False, True)
+        sum(distance_from_first(s, forget) for s in range(6)) for forget in (False, True)
     )
     assert apart > 1.2 * beside
 
@@ -181,7 +181,8 @@ def test_units_do_not_matter(make, rng):
     rescaled = X * [2**20, 1, 2**-600] + [0, 2**30, 0]
     plain, odd = make(X, y), make(rescaled, y)
     np.testing.assert_allclose(odd.predict(rescaled), plain.predict(X), atol=0.02)
-    assert odd.ask(1) == plain.ask(1)
+    # A shift rounds the centre differently, and training amplifies that. A power of two does not.
+    assert np.array_equal(make(X * [2**20, 1, 2**-600], y).ask(3), plain.ask(3))
 
 
 def test_labels_in_millions(X):

@@ -11,7 +11,8 @@ from sklearn.linear_model import LinearRegression
 
 from warfast import select
 from warfast.backends import cpu_backend, reference
-from warfast.pool.pool import Inputs, Pool
+from warfast.pool.pool import Inputs
+from warfast.pool.view import View
 from warfast.strategies import (
     BY_NAME,
     IDEAL,
@@ -38,9 +39,10 @@ def pick(request):
             for each in (rows, values, spread)
         )
         rows, values = rows.reshape(len(rows), -1), values.reshape(len(rows), -1)
-        pool, known = Pool(Inputs(rows), request.param), torch.arange(len(rows)) < labels
+        ones, known = torch.ones(len(rows)), torch.arange(len(rows)) < labels
+        view = View(Inputs(rows, np.arange(len(rows))), ones.bool(), ones)
         beliefs, rng = Beliefs(values, spread), np.random.default_rng(0)
-        state = Round(pool, known, known.clone(), ~known, lambda: beliefs, rng, {})
+        state = Round(view, request.param, known, known.clone(), ~known, lambda: beliefs, rng, {})
         return strategy.pick(state, count).tolist()
 
     return call

@@ -8,13 +8,28 @@ if TYPE_CHECKING:
     from warfast import models, nn, ops, strategies
     from warfast.learner import ActiveLearner, select
     from warfast.models.critic import wasserstein
+    from warfast.pool.parquet import ParquetFiles
 
-__all__ = ["ActiveLearner", "models", "nn", "ops", "select", "strategies", "wasserstein"]
+__all__ = [
+    "ActiveLearner",
+    "ParquetFiles",
+    "models",
+    "nn",
+    "ops",
+    "select",
+    "strategies",
+    "wasserstein",
+]
 
 # In a checkout this folder hides the installed one, which holds the compiled module.
 __path__ = pkgutil.extend_path(__path__, __name__)
 
-_HOMES = {"ActiveLearner": "learner", "select": "learner", "wasserstein": "models.critic"}
+_HOMES = {
+    "ActiveLearner": "learner",
+    "ParquetFiles": "pool.parquet",
+    "select": "learner",
+    "wasserstein": "models.critic",
+}
 
 
 def __getattr__(name: str) -> Any:

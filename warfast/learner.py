@@ -1,31 +1,29 @@
 """The query loop, for every strategy and back end."""
 
-import copy
+import math
+import os
+from copy import deepcopy
+from dataclasses import replace
+from functools import partial
 from typing import Any, Literal, Self, overload
 
 import numpy as np
 import torch
 
-from warfast import backends, checks, models, strategies
-from warfast.models import Fitted, PaperCommittee
-from warfast.models.base import Task
-from warfast.models.calibration import Calibration
+from warfast import backends, checks, limits, models, strategies
+from warfast.models import PaperCommittee
 from warfast.models.given import Given
-from warfast.pool.arrays import (
-    Floats,
-    Mask,
-    Positions,
-    Table,
-    as_positions,
-    check_same_order,
-    in_column_order,
-)
+from warfast.models.lessons import Lessons
+from warfast.pool import view as views
+from warfast.pool.arrays import Floats, Positions, as_positions, check_same_order
 from warfast.pool.copies import next_in_line
 from warfast.pool.ledger import Ledger
-from warfast.pool.pool import Inputs, Pool
-from warfast.strategies import WAR, Beliefs, Round, Strategy
-
-_MODEL_STREAM, _STRATEGY_STREAM, _CALIBRATION_STREAM = range(3)
+from warfast.pool.pool import SMALL_ROWS, Pool
+from warfast.pool.ranks import Ranks
+from warfast.pool.table import Table
+from warfast.saving import Saved, State
+from warfast.strategies import WAR, Beliefs, Round, Sampling, Strategy
+from warfast.streams import Stream
 
 
 class ActiveLearner:
@@ -34,7 +32,8 @@ class ActiveLearner:
     A call that raises or is interrupted leaves the learner as it was.
 
     Args:
-        X: The pool, rows x columns of numbers in any units: an array, a tensor or a DataFrame.
+        X: The pool, rows x columns of numbers in any units: an array, a memory map, a tensor, a
+            DataFrame, or a path to a .npy file or to Parquet files. A large one is never copied.
         y: Labels known so far, one (or one vector) for each row. NaN or None means unlabelled.
         strategy: A name such as "war", "transport" or "random", or one of `warfast.strategies`.
         model: A scikit-learn regressor, a function that makes a torch module, or one of
@@ -42,7 +41,12 @@ class ActiveLearner:
         seed: Decides every random draw.
         device: Where the work runs. The default is where `X` is.
         backend: "auto", "cpu", "cuda", "triton" or "reference". One that is named runs or raises.
+        group: A torch.distributed process group. `X` and `y` are then this rank's shard, rows are
+            positions in all shards end to end, and every call but `predict` is made on every rank.
     """
+
+    _state: State
+    _lessons: Lessons
 
     def __init__(
         self,
@@ -53,26 +57,25 @@ class ActiveLearner:
         seed: int = 0,
         device: str | torch.device | None = None,
         backend: str = "auto",
+        *,
+        group: Any = None,
     ) -> None:
         self._strategy = strategies.resolve(strategy)
         self._model = models.resolve(model)
         self._seed = checks.whole_number("seed", seed, 0)
-        self._device = backends.find_device(device, X, backend)
-        kernels = backends.handle(backend, self._device)
+        device = backends.find_device(device, X, backend)
+        self._backend, self._ranks = backends.handle(backend, device), Ranks(group)
+        self._ranks.agree(f"a new learner with the seed {seed}")
+        scaling, with_raw = self._model.input_scaling, self._model.takes_raw_inputs
+        self._pool = Pool(X, self._ranks, device, scaling, with_raw)
+        self._whole: views.View | None = None
 
-        table = Table(X, "X").require_rows()
-        self._names = table.names
-        self._scaling = self._model.input_scaling(table)
-        self._pool = Pool(self._inputs(X, table), kernels)
-        self._ledger = Ledger(table.rows)
-        self._rounds = 0
-        self._memory: dict[str, Any] = {}
-        self._fitted: Fitted | None = None  # on the current labels
-        self._calibration: Calibration | None = None  # likewise
-        self._carried: Fitted | None = None  # at the last ask, if the model carries over
-        if y is not None:
+        def own_labels() -> Ledger:
             check_same_order(X, y)
-            self.tell(np.arange(table.rows), y)
+            shard, ledger = self._pool.shard, Ledger(self._pool.size)
+            return ledger if y is None else ledger.tell_all(y, shard.offset, shard.rows)
+
+        self._start_from(State(Ledger.joined(self._ranks.gather("reading y", own_labels))))
 
     @classmethod
     def paper(
@@ -82,55 +85,71 @@ class ActiveLearner:
         strategy = WAR.paper(alpha, beta)
         return cls(X, strategy=strategy, model=PaperCommittee(), seed=seed, backend=backend)
 
+    @classmethod
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        X: Any,
+        *,
+        strategy: str | Strategy | None = None,
+        model: Any = None,
+        device: str | torch.device | None = None,
+        backend: str = "auto",
+        group: Any = None,
+    ) -> Self:
+        """A saved learner, on the same pool. It picks what the saved one would have.
+
+        The file holds no code, so a strategy or model of your own must be passed again. One that
+        is passed replaces the saved one.
+        """
+        saved = Ranks(group).gather("load", partial(Saved.read, path))[0]
+        chosen = saved.setting("strategy", strategy), saved.setting("model", model)
+        learner = cls(X, None, *chosen, saved.header["seed"], device, backend, group=group)
+        learner._start_from(saved.state(learner._pool, learner._strategy))
+        return learner
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write all but the pool to one file, which is replaced whole or not at all."""
+        saved = Saved.of(self._pool, self._strategy, self._model, self._seed, self._state)
+        self._ranks.gather("save", lambda: None if self._ranks.rank else saved.write(path))
+
     @property
     def backend(self) -> str:
         """The name of the back end that runs."""
-        return self._pool.backend.name
+        return self._backend.name
 
     @property
     def labelled(self) -> Positions:
         """The rows that have a label, in ascending order."""
-        return np.flatnonzero(self._ledger.labelled)
+        return self._ledger.labelled.copy()
 
     @property
     def pending(self) -> Positions:
         """The rows that were asked for and are not yet told, released or excluded."""
-        return np.flatnonzero(self._ledger.pending)
+        return self._ledger.pending.copy()
+
+    @property
+    def shard(self) -> range:
+        """The positions of this rank's rows, which without a group are all."""
+        return range(self._pool.shard.offset, self._pool.shard.offset + self._pool.shard.rows)
 
     def ask(self, count: int = 1) -> Positions:
         """The positions in `X` of `count` rows to label, or of all that are left if fewer.
 
         They are now pending: later batches keep away from them.
         """
-        count = checks.whole_number("count", count, 0)
-        ledger, memory = self._ledger, copy.deepcopy(self._memory)
-        taken = ledger.taken
-        rows, candidates = next_in_line(
-            self._pool.originals, taken, ~taken & ~ledger.excluded, count
+        self._ranks.agree(f"ask({count})")
+        state, left = self._state, self._pool.size - len(self._ledger.closed)
+        if (count := min(checks.whole_number("count", count, 0), left)) == 0:
+            return np.empty(0, np.int64)
+        limits.check(count, limits.BATCH, "rows in a batch", "ask several times")
+        rng, memory = Stream.STRATEGY.generator(state.rounds, self._seed), deepcopy(state.memory)
+        pick = partial(self._pick, self._view(count, rng), count, rng, memory)
+        # Processors of different kinds round differently, so the first rank's picks stand.
+        rows = self._ranks.gather("picking", pick)[0]
+        self._state = State(
+            state.ledger.reserve(rows), state.rounds + 1, memory, state.carried, True
         )
-        if len(rows) < count and candidates.any():
-            taken[rows] = True
-            state = Round(
-                self._pool,
-                labelled=torch.tensor(ledger.labelled, device=self._device),
-                taken=torch.tensor(taken, device=self._device),
-                candidates=torch.tensor(candidates, device=self._device),
-                beliefs=self._beliefs,
-                rng=self._rng(_STRATEGY_STREAM, self._rounds),
-                memory=memory,
-            )
-            wanted = count - len(rows)
-            picks = as_positions(self._strategy.pick(state, wanted), ledger.size)
-            if len(picks) != wanted or candidates[np.unique(picks)].sum() != wanted:
-                raise ValueError(
-                    f"{self._strategy} must pick {wanted} distinct candidates, not {picks}"
-                )
-            rows = np.concatenate([rows, picks])
-        if len(rows):
-            if self._model.carries_over and ledger.labelled.any():
-                self._carried = self._fit()
-            self._memory, self._rounds = memory, self._rounds + 1
-            ledger.pending[rows] = True
         return rows
 
     def tell(self, rows: Any, labels: Any, *, overwrite: bool = False) -> None:
@@ -141,76 +160,109 @@ class ActiveLearner:
             labels: A number, or a vector of targets, for each row. NaN or None releases the row.
             overwrite: Allow a label to replace a different one.
         """
-        if self._ledger.tell(rows, labels, overwrite):
-            self._fitted = self._calibration = None
+        self._change("tell", rows, labels, overwrite)
+
+    def reserve(self, rows: Any) -> None:
+        """Make rows pending without asking for them, as when they are already being measured."""
+        self._change("reserve", rows)
 
     def release(self, rows: Any) -> None:
         """Return pending rows to the pool, so that they may be asked for again."""
-        self._ledger.release(rows)
+        self._change("release", rows)
 
     def exclude(self, rows: Any) -> None:
         """Never ask for these rows. Any labels that they have are kept."""
-        self._ledger.exclude(rows)
+        self._change("exclude", rows)
 
     @overload
     def predict(self, X: Any, return_std: Literal[False] = False) -> Floats: ...
     @overload
     def predict(self, X: Any, return_std: Literal[True]) -> tuple[Floats, Floats]: ...
     def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
-        """Labels for the rows of `X`, in the labels' units and shape.
+        """Labels for the rows of `X`, in the labels' units and shape. `X` is read in blocks.
 
         `return_std` adds the error's standard deviation: about 95% of labels lie within two.
         """
-        X = in_column_order(X, self._names, "X")
-        table = Table(X, "X")
-        if table.columns != (columns := self._pool.rows.shape[1]):
-            raise ValueError(f"X has {table.columns} columns, but the pool has {columns}")
-        mean, spread = self._fit().predict(self._inputs(X, table))
-        shape = table.rows, *self._ledger.label_shape
-        if return_std:
-            return mean.reshape(shape), self._calibrate()(spread).reshape(shape)
-        return mean.reshape(shape)
+        table, fitted = self._pool.like(X), self._lessons.fitted()
+        calibration = self._lessons.calibration() if return_std else None
+        results = np.empty((1 + bool(return_std), table.rows, self._ledger.labels.shape[1]))
+        for block in self._pool.blocks("Predicting", table):
+            rows = slice(block.positions[0], block.positions[-1] + 1)
+            results[0, rows], spread = fitted.predict(block)
+            if calibration:
+                results[1, rows] = calibration(spread)
+        results = results.reshape(len(results), table.rows, *self._ledger.label_shape)
+        return (results[0], results[1]) if return_std else results[0]
 
-    def _inputs(self, X: Any, table: Table) -> Inputs:
-        raw = None
-        if self._model.takes_raw_inputs:
-            raw = X.copy() if hasattr(X, "iloc") else table.read()
-        return Inputs(self._scaling.apply(table, self._device), raw)
+    def held_out(self) -> tuple[Floats, Floats]:
+        """For each row of `labelled`, the prediction and deviation of a fit that did not see it."""
+        calibration, shape = self._lessons.calibration(), (-1, *self._ledger.label_shape)
+        mean, spread = calibration.held_out
+        return mean.reshape(shape).copy(), calibration(spread).reshape(shape)
 
-    def _train(self, kept: Mask | slice, rng: np.random.Generator) -> Fitted:
-        rows, labels = self.labelled[kept], Table(self._ledger.labels[kept], "labels")
-        fitted = self._model.fit(Task(self._pool, rows, labels, rng, self._carried))
-        if not np.isfinite(fitted.predict(self._pool.inputs[rows[:256]])).all():
-            raise RuntimeError(f"training diverged on these labels with {self._model}")
-        return fitted
+    @property
+    def _ledger(self) -> Ledger:
+        return self._state.ledger
 
-    def _fit(self) -> Fitted:
-        if not self._ledger.labelled.any():
-            raise RuntimeError("there are no labels to predict from: call tell first")
-        if self._fitted is None:
-            self._fitted = self._train(slice(None), self._rng(_MODEL_STREAM, len(self.labelled)))
-        return self._fitted
+    def _change(self, name: str, *arguments: Any) -> None:
+        """Ranks may give the same rows, or each its own."""
+        ledger = self._ledger
+        for given in self._ranks.gather(name, lambda: arguments):
+            ledger = getattr(ledger, name)(*given)
+        self._adopt(ledger)
 
-    def _beliefs(self) -> Beliefs:
-        fitted = self._fit()
-        values, disagreement = fitted.beliefs(self._pool.inputs)
-        labels = Table(self._ledger.labels, "labels")
-        values[self.labelled] = fitted.label_scaling.apply(labels, self._device)
+    def _adopt(self, ledger: Ledger) -> None:
+        state = replace(self._state, ledger=ledger)
+        if ledger.has_labels_of(self._ledger):
+            self._state = state
+            return
+        if self._model.carries_over and state.asked and len(self._ledger.labelled):
+            state = replace(state, carried=self._lessons.fitted().carried)
+        self._start_from(replace(state, asked=False))
+
+    def _start_from(self, state: State) -> None:
+        settings = self._model, self._pool, self._backend, self._seed
+        self._state, self._lessons = state, Lessons(*settings, state.ledger, state.carried)
+
+    def _view(self, count: int, rng: np.random.Generator) -> views.View:
+        above, weigh, fewest_labels = getattr(self._strategy, "sampling", Sampling())
+        if self._ranks.count > 1 and above == math.inf:
+            limits.check(self._pool.size, SMALL_ROWS, "rows on several ranks", "drop exact=True")
+        if self._pool.size <= above:
+            limits.check(self._pool.size, limits.EXACT_ROWS, "rows in memory", "drop exact=True")
+            self._whole = self._whole or views.whole(self._pool)
+            return self._whole
+        if weigh is None or len(self._ledger.labelled) < fewest_labels:
+            return views.drawn(self._pool, self._ledger, count, None, rng)
+        fitted = self._lessons.fitted()
+        return views.drawn(self._pool, self._ledger, count, partial(weigh, fitted), rng)
+
+    def _pick(
+        self, view: views.View, count: int, rng: np.random.Generator, memory: dict[str, Any]
+    ) -> Positions:
+        ledger = self._ledger
+        labelled, taken = view.holds(ledger.labelled), view.holds(ledger.taken)
+        free = (view.stands_for > 0).cpu().numpy() & ~view.holds(ledger.closed)
+        rows, candidates = next_in_line(view.originals, taken, free, count)
+        if wanted := count - len(rows):
+            taken[rows] = True
+            on_device = partial(torch.tensor, device=view.rows.device)
+            masks = on_device(labelled), on_device(taken), on_device(candidates)
+            beliefs = partial(self._beliefs, view, masks[0].clone())
+            state = Round(view, self._backend, *masks, beliefs, rng, memory)
+            picks = as_positions(self._strategy.pick(state, wanted), len(free))
+            if len(picks) != wanted or candidates[np.unique(picks)].sum() != wanted:
+                raise ValueError(
+                    f"{self._strategy} must pick {wanted} distinct candidates, not {picks}"
+                )
+            rows = np.concatenate([rows, picks])
+        return view.inputs.positions[rows]
+
+    def _beliefs(self, view: views.View, labelled: torch.Tensor) -> Beliefs:
+        fitted = self._lessons.fitted()
+        values, disagreement = fitted.beliefs(view.inputs)
+        values[labelled] = fitted.label_scaling.apply(self._ledger.labels, values.device)
         return Beliefs(values, disagreement)
-
-    def _calibrate(self) -> Calibration:
-        if self._calibration is None:
-            rows, rng = self.labelled, self._rng(_CALIBRATION_STREAM, 0)
-            self._calibration = Calibration.cross_validated(
-                self._ledger.labels,
-                lambda held: self._train(~held, rng).predict(self._pool.inputs[rows[held]]),
-                rng,
-            )
-        return self._calibration
-
-    def _rng(self, stream: int, index: int) -> np.random.Generator:
-        """A generator that no earlier call has drawn from, so `predict` never changes a pick."""
-        return np.random.default_rng([stream, index, self._seed])
 
 
 def select(
@@ -224,6 +276,7 @@ def select(
     predictions: Any = None,
     device: str | torch.device | None = None,
     backend: str = "auto",
+    group: Any = None,
 ) -> Positions:
     """The positions of `count` rows of `X` to label next. NaN in `y` marks an unlabelled row.
 
@@ -233,7 +286,9 @@ def select(
     if predictions is not None:
         if model is not None:
             raise ValueError("give a model or its predictions, not both")
+        if group is not None:
+            raise ValueError("with a group, give a model and not its predictions")
         for member in predictions if isinstance(predictions, list | tuple) else []:
             check_same_order(X, member)
-        model = Given(predictions, len(X))
-    return ActiveLearner(X, y, strategy, model, seed, device, backend).ask(count)
+        model = Given(predictions, Table(X, "X").rows)
+    return ActiveLearner(X, y, strategy, model, seed, device, backend, group=group).ask(count)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from warfast.cli.sheet import Sheet, plain, read_sheet
-from warfast.pool.arrays import Floats, Table
+from warfast.pool.arrays import Floats
 from warfast.pool.scaling import Scaling
 from warfast.simulation import Problem
 
@@ -59,7 +59,7 @@ def read_problem(
 
     unit = ", ".join(sheet.names[index] for index in outputs)
     if len(outputs) > 1:
-        deviations = Scaling.standard(Table(labels, "labels")).unit
+        deviations = Scaling.standard(labels).unit
         labels = labels / np.where(deviations > 0, deviations, 1)
         unit += ", in standard deviations"
     return Problem(path.name, unit, inputs, labels.__getitem__)

@@ -7,7 +7,9 @@ from typing import ClassVar, NamedTuple, Protocol
 import numpy as np
 from torch import Tensor
 
-from warfast.pool.arrays import Floats, Positions, Table
+from warfast.backends import Backend
+from warfast.backends.networks import Members
+from warfast.pool.arrays import Floats
 from warfast.pool.pool import Inputs, Pool
 from warfast.pool.scaling import Scaling
 
@@ -23,6 +25,8 @@ class Predictor(Protocol):
 class Fitted:
     predictor: Predictor
     label_scaling: Scaling
+    carried: Members | None = None
+    """What the next round's fit goes on from, for a model that carries over."""
 
     def predict(self, inputs: Inputs) -> tuple[Floats, Floats]:
         """The mean and the spread in the labels' units."""
@@ -41,11 +45,12 @@ class Task(NamedTuple):
     """Learn the labels of these rows of the pool."""
 
     pool: Pool
-    rows: Positions
-    labels: Table
+    inputs: Inputs
+    labels: Floats
+    backend: Backend
     rng: np.random.Generator
-    previous: Fitted | None
-    """The last round's fit, for a model that carries over. It must stay as it is."""
+    carried: Members | None
+    """From the last round's fit. It must stay as it is."""
 
 
 class Model(ABC):
@@ -53,8 +58,8 @@ class Model(ABC):
     """Whether each round's fit goes on from the one before."""
     takes_raw_inputs: ClassVar[bool] = False
 
-    def input_scaling(self, pool: Table) -> Scaling:
-        return Scaling.robust(pool)
+    def input_scaling(self, rows: Floats) -> Scaling:
+        return Scaling.robust(rows)
 
     @abstractmethod
     def fit(self, task: Task) -> Fitted: ...

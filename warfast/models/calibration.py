@@ -18,6 +18,8 @@ class Calibration:
 
     gain: Floats
     floor: Floats
+    held_out: tuple[Floats, Floats]
+    """Each label's prediction and spread from the fit that did not see it."""
 
     @classmethod
     def cross_validated(
@@ -29,7 +31,7 @@ class Calibration:
         """Two deviations cover 95% of the labels when each is held out."""
         count, targets = labels.shape
         if count < 2:
-            return cls(np.ones(targets), np.full(targets, np.inf))
+            return cls(np.ones(targets), np.full(targets, np.inf), (labels * np.nan, labels * 0))
         folds = rng.permutation(count) % _FOLDS
         mean, spread = np.empty((2, count, targets))
         for fold in range(min(count, _FOLDS)):
@@ -47,7 +49,7 @@ class Calibration:
         level, needed = min(1, _COVERAGE * (count + 1) / count), 1 / (1 - _COVERAGE)
         widening = max(1, needed / count) ** 0.5
         reach = np.quantile(ratios[best, :, columns], level, axis=1)
-        return cls(widening * reach / 2, floors[best, columns])
+        return cls(widening * reach / 2, floors[best, columns], (mean, spread))
 
     def __call__(self, spread: Floats) -> Floats:
         return np.asarray(self.gain * np.hypot(spread, self.floor))

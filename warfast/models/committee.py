@@ -13,7 +13,7 @@ from warfast.backends import Backend
 from warfast.backends.networks import PADDING, MemberLayers, Members, Training, flat_size
 from warfast.models.base import Fitted, Model, Task
 from warfast.models.ramps import Ramps
-from warfast.pool.arrays import Positions, Table
+from warfast.pool.arrays import Floats, Positions
 from warfast.pool.pool import Inputs
 from warfast.pool.scaling import Scaling
 
@@ -67,24 +67,22 @@ class Committee(Model):
             raise ValueError(f"widths must be two multiples of {PADDING}, not {self.widths}")
 
     def fit(self, task: Task) -> Fitted:
-        pool, rows, labels, rng, _ = task
-        ramps, columns = Ramps.between_quantiles(pool.rows, self.pieces), pool.rows.shape[1]
-        features = ramps(pool.rows[rows])
-        members = new_members(self.members, features, self.widths, labels.columns, rng)
+        pool, inputs, labels, backend, rng, _ = task
+        ramps, columns = Ramps.between_quantiles(pool.sample.scaled, self.pieces), pool.columns
+        features = ramps(inputs.scaled)
+        members = new_members(self.members, features, self.widths, labels.shape[1], rng)
         # The ramps start switched off, and come on only where they pay their penalty.
         members.layers().scales[..., columns:] = 0
         members.layers().weight1.mul_(math.sqrt(members.columns / columns))
         scaling = Scaling.standard(labels)
-        training = self.training(members, len(rows), rng)
-        pool.backend.train_committee(
-            members, features, scaling.apply(labels, features.device), training
-        )
+        training = self.training(members, len(labels), rng)
+        backend.train_committee(members, features, scaling.apply(labels, features.device), training)
 
         # Most stay off, and predictions need not compute those.
         layers = members.layers()
         used = ~((layers.scales[:, 0].abs() * layers.weight1.norm(dim=2)).amax(0) < _NEGLIGIBLE)
         used[0] = True
-        return Fitted(Networks(_with_inputs(members, used), pool.backend, ramps[used]), scaling)
+        return Fitted(Networks(_with_inputs(members, used), backend, ramps[used]), scaling)
 
     def training(self, members: Members, count: int, rng: np.random.Generator) -> Training:
         """The root mean squared error + (sum |scales| + sum weights²) / labels."""
@@ -108,23 +106,22 @@ class PaperCommittee(Model):
 
     carries_over: ClassVar[bool] = True
 
-    def input_scaling(self, pool: Table) -> Scaling:
-        return Scaling.min_max(pool)
+    def input_scaling(self, rows: Floats) -> Scaling:
+        return Scaling.min_max(rows)
 
     def fit(self, task: Task) -> Fitted:
-        pool, rows, labels, rng, previous = task
-        inputs, before = pool.rows[rows], previous and previous.predictor
-        if isinstance(before, Networks) and before.members.targets == labels.columns:
-            members = replace(before.members, state=before.members.state.clone())
+        _, inputs, labels, backend, rng, carried = task
+        if carried and carried.targets == labels.shape[1]:
+            members = replace(carried, state=carried.state.clone())
         else:
-            members = new_members(5, inputs, (16, 32), labels.columns, rng)
+            members = new_members(5, inputs.scaled, (16, 32), labels.shape[1], rng)
         # The paper has one target and leaves it unscaled. Several must count equally.
-        scaling = Scaling.identity(1) if labels.columns == 1 else Scaling.standard(labels)
-        training = self.training(members, len(rows), rng)
-        pool.backend.train_committee(
-            members, inputs, scaling.apply(labels, inputs.device), training
+        scaling = Scaling.identity(1) if labels.shape[1] == 1 else Scaling.standard(labels)
+        training = self.training(members, len(labels), rng)
+        backend.train_committee(
+            members, inputs.scaled, scaling.apply(labels, task.pool.device), training
         )
-        return Fitted(Networks(members, pool.backend), scaling)
+        return Fitted(Networks(members, backend), scaling, members)
 
     def training(self, members: Members, count: int, rng: np.random.Generator) -> Training:
         """Full-batch steps on the mean squared error, with a weight decay of 0.001."""

@@ -9,7 +9,8 @@ from torch import Tensor
 from warfast import backends, checks
 from warfast.backends import reference
 from warfast.backends.networks import Constraint, Critic, CriticLayers, flat_size
-from warfast.pool.arrays import Floats, Table, as_numbers, column_names, in_column_order
+from warfast.pool.arrays import Floats, as_numbers, column_names, in_column_order
+from warfast.pool.table import Table
 
 
 def new_critic(rows: Tensor, constraint: Constraint, rng: np.random.Generator) -> Critic:

@@ -39,25 +39,26 @@ class Estimator(Model):
             raise TypeError(f"model must be a regressor, but {self.regressor} is a classifier")
 
     def fit(self, task: Task) -> Fitted:
-        pool, rows, labels, rng, _ = task
+        _, inputs, labels, _, rng, _ = task
+        count = len(labels)
 
         def fitted(sample: Positions, target: Floats) -> Any:
             regressor = _seeded_clone(self.regressor, rng)
             try:
-                regressor.fit(pool.inputs[rows[sample]].raw, target[sample])
-                regressor.predict(pool.inputs[rows[:1]].raw)
+                regressor.fit(inputs[sample].raw, target[sample])
+                regressor.predict(inputs[np.arange(1)].raw)
             except ValueError as error:
                 error.add_note(
-                    f"The model had {len(rows)} labels. If that is too few, label more first."
+                    f"The model had {count} labels. If that is too few, label more first."
                 )
                 raise
             return regressor
 
         of_targets = []
-        for target in labels.read().T:
-            whole = fitted(np.arange(len(rows)), target)
+        for target in labels.T:
+            whole = fitted(np.arange(count), target)
             own_spread = _offers_std(whole) or _is_forest(whole)
-            samples = rng.integers(len(rows), size=(0 if own_spread else self.members, len(rows)))
+            samples = rng.integers(count, size=(0 if own_spread else self.members, count))
             of_targets.append((whole, [fitted(sample, target) for sample in samples]))
         scaling = Scaling.standard(labels)
         return Fitted(_Regressors(of_targets, scaling), scaling)

@@ -9,9 +9,10 @@ from torch import Tensor
 
 from warfast.backends.reference import mean_and_spread
 from warfast.models.base import Fitted, Model, Task
-from warfast.pool.arrays import Table, as_numbers
+from warfast.pool.arrays import as_numbers
 from warfast.pool.pool import Inputs
 from warfast.pool.scaling import Scaling
+from warfast.pool.table import Table
 
 
 class Given(Model):
@@ -30,21 +31,20 @@ class Given(Model):
         ]
 
     def fit(self, task: Task) -> Fitted:
-        pool, labels = task.pool, task.labels
-        if (targets := self.members[0].shape[1]) != labels.columns:
-            raise ValueError(f"predictions have {targets} target(s), but y has {labels.columns}")
-        scaling = Scaling.standard(Table(np.concatenate(self.members), "predictions"))
-        scaled = [
-            scaling.apply(Table(each, "predictions"), pool.rows.device) for each in self.members
-        ]
-        return Fitted(_OfPool(mean_and_spread(torch.stack(scaled))), scaling)
+        given, labelled = self.members[0].shape[1], task.labels.shape[1]
+        if given != labelled:
+            raise ValueError(f"predictions have {given} target(s), but y has {labelled}")
+        scaling = Scaling.standard(np.concatenate(self.members))
+        scaled = [scaling.apply(each, task.pool.device) for each in self.members]
+        return Fitted(_OfPool(*mean_and_spread(torch.stack(scaled))), scaling)
 
 
 @dataclass(frozen=True)
 class _OfPool:
     """Knows the pool alone, which is all that `select` asks about."""
 
-    moments: tuple[Tensor, Tensor]
+    mean: Tensor
+    spread: Tensor
 
     def __call__(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
-        return self.moments
+        return self.mean[inputs.positions], self.spread[inputs.positions]

@@ -44,8 +44,8 @@ class Modules(Model):
 
     @torch.inference_mode(False)
     def fit(self, task: Task) -> Fitted:
-        pool, rows, labels, rng, _ = task
-        scaling, inputs = Scaling.standard(labels), pool.rows[rows]
+        inputs, labels, rng = task.inputs.scaled, task.labels, task.rng
+        scaling = Scaling.standard(labels)
         targets = scaling.apply(labels, inputs.device)
         # Initial weights and dropout draw from torch's global generators, which are put back.
         gpus, seed = [inputs.device.index] if inputs.is_cuda else [], int(rng.integers(2**63))
@@ -55,16 +55,16 @@ class Modules(Model):
                 *(torch.cuda.default_generators[i] for i in gpus),
             ):
                 generator.manual_seed(seed)
-            modules = [self._new(inputs.shape[1], labels.columns) for _ in range(self.members)]
+            modules = [self._new(inputs.shape[1], labels.shape[1]) for _ in range(self.members)]
             pairs = list(zip(modules[0].parameters(), modules[-1].parameters(), strict=False))
             if any(a is b for a, b in pairs):
                 raise ValueError("the model's function must make a new module on each call")
             # Members that start alike would never disagree, unless they learn from different rows.
             alike = all(torch.equal(a, b) for a, b in pairs)
             for module in modules:
-                own = rng.integers(len(rows), size=len(rows)) if alike else slice(None)
+                own = rng.integers(len(labels), size=len(labels)) if alike else slice(None)
                 self._train(module.to(inputs), inputs[own], targets[own], rng)
-        return Fitted(_Trained(modules, labels.columns), scaling)
+        return Fitted(_Trained(modules, labels.shape[1]), scaling)
 
     def _new(self, columns: int, targets: int) -> nn.Module:
         parameters = inspect.signature(self.make).parameters.values()

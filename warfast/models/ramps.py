@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 from torch import Tensor
 
-_SAMPLE_ROWS = 4096
 _MOST_RAMPS = 512
 
 
@@ -21,11 +20,10 @@ class Ramps:
     @classmethod
     def between_quantiles(cls, rows: Tensor, pieces: int) -> Self:
         """The columns themselves, then up to `pieces` ramps for each: fewer in a wide pool."""
-        count, columns = rows.shape
-        chosen = np.random.default_rng(0).choice(count, min(count, _SAMPLE_ROWS), replace=False)
+        columns = rows.shape[1]
         features = [(column, -np.inf, np.inf, 0.0, 1.0) for column in range(columns)]
         if (pieces := min(pieces, _MOST_RAMPS // columns)) > 1:
-            sample = rows[chosen].cpu().double().numpy().T
+            sample = rows.T.contiguous().cpu().double().numpy()
             quantiles = np.quantile(sample, np.linspace(0, 1, pieces + 1), axis=1).T
             for column, knots in enumerate(map(np.unique, quantiles)):
                 if len(knots) > 2:

@@ -1,7 +1,7 @@
 """Turns what users pass into checked NumPy arrays, and never writes to it."""
 
+import os
 import sys
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,18 @@ Floats = NDArray[np.float64]
 Positions = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
-_BLOCK_CELLS = 1 << 16
+
+def is_npy_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike) and str(value).lower().endswith(".npy")
 
 
 def as_numbers(values: Any, name: str) -> NDArray[Any]:
     """An array of real numbers, not copied if it is one. Missing values become NaN."""
+    if is_npy_path(values):
+        try:
+            values = np.lib.format.open_memmap(values, "r")
+        except ValueError as error:
+            raise ValueError(f"{values} is not a whole .npy file of numbers: {error}") from error
     if isinstance(values, torch.Tensor):
         values = values.detach().cpu()
         values = values.float() if values.dtype == torch.bfloat16 else values
@@ -44,12 +51,12 @@ def _convert_objects(array: NDArray[Any], name: str, names: list[Any] | None) ->
             try:
                 float(np.nan if cell is None else cell)
             except (TypeError, ValueError):
-                message = f"{name} has {str(cell)!r} in {_describe(place, names)}: not a number"
+                message = f"{name} has {str(cell)!r} in {describe_cell(place, names)}: not a number"
                 raise ValueError(message) from None
         raise
 
 
-def _describe(place: tuple[int, ...], names: list[Any] | None) -> str:
+def describe_cell(place: tuple[int, ...], names: list[Any] | None) -> str:
     if len(place) == 1:
         return f"row {place[0]}"
     return f"row {place[0]}, column {repr(names[place[1]]) if names else place[1]}"
@@ -87,53 +94,10 @@ def check_same_order(X: Any, y: Any) -> None:
         )
 
 
-class Table:
-    """Rows x columns of finite numbers, read in float64 a block at a time."""
-
-    def __init__(self, values: Any, name: str) -> None:
-        self.name = name
-        self.names = column_names(values)
-        self._array = as_numbers(values, name)
-        if self._array.shape == (0,):
-            raise ValueError(f"{name} is empty")
-        if self._array.ndim != 2:
-            raise ValueError(
-                f"{name} must be rows x columns, but has the shape {self._array.shape}. "
-                "Use reshape(-1, 1) for one column, or reshape(1, -1) for one row."
-            )
-        self.rows, self.columns = self._array.shape
-        if self.columns == 0:
-            raise ValueError(f"{name} is empty: it has no columns")
-
-    def require_rows(self) -> "Table":
-        if self.rows == 0:
-            raise ValueError(f"{self.name} is empty: it has no rows")
-        return self
-
-    def read(self) -> Floats:
-        """All of it, as a new array."""
-        values = np.empty((self.rows, self.columns))
-        for rows, block in self.blocks():
-            values[rows] = block.T
-        return values
-
-    def sample(self, count: int) -> "Table":
-        """Up to `count` rows, always the same ones."""
-        rows = np.random.default_rng(0).choice(self.rows, min(count, self.rows), replace=False)
-        return Table(self._array[rows], self.name)
-
-    def blocks(self) -> Iterator[tuple[slice, Floats]]:
-        """Each block's rows, and its values as columns x rows, on which NumPy is fastest."""
-        size = max(64, _BLOCK_CELLS // self.columns)
-        for start in range(0, self.rows, size):
-            rows = slice(start, start + size)
-            block = np.array(self._array[rows].T, dtype=np.float64, order="C")
-            if not np.isfinite(block).all():
-                row, column = np.argwhere(~np.isfinite(block.T))[0]
-                found = "NaN" if np.isnan(block[column, row]) else "infinity"
-                place = _describe((start + row, column), self.names)
-                raise ValueError(f"{self.name} has {found} in {place}")
-            yield rows, block
+def contains(ascending: Positions, positions: Positions) -> Mask:
+    """Which of the positions are in an ascending array."""
+    after = ascending.searchsorted(positions, side="right")
+    return np.asarray(after > ascending.searchsorted(positions))
 
 
 def as_positions(rows: Any, pool_size: int) -> Positions:

@@ -1,8 +1,42 @@
 """Keeps copies of a row out of a batch until nothing else is left."""
 
+import functools
+
 import numpy as np
+import torch
+from torch import Tensor
 
 from warfast.pool.arrays import Mask, Positions
+
+_BLOCK_CELLS = 1 << 19
+
+
+def hashes(rows: Tensor) -> Tensor:
+    """64 bits that stand for each row. A collision would only delay one row's turn."""
+    parts = []
+    for block in rows.split(max(1, _BLOCK_CELLS // rows.shape[1])):
+        words = (block + 0).view(torch.int32).long()  # adding 0 turns -0.0 into 0.0
+        parts.append(words.mul_(_factors(words.shape[1]).to(rows.device)).sum(1))
+    return torch.cat(parts)
+
+
+@functools.cache
+def _factors(count: int) -> Tensor:
+    return scrambled(torch.arange(1, count + 1)) | 1
+
+
+def scrambled(keys: Tensor) -> Tensor:
+    """Random-looking bits for each int64, by SplitMix64's mixing steps."""
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        keys = (keys >> shift).bitwise_and_((1 << 64 - shift) - 1).bitwise_xor_(keys)
+        keys.mul_(factor - 2**64)
+    return keys
+
+
+def originals(rows: Tensor) -> Positions:
+    """For each row, the position of the first row that equals it."""
+    _, first, group = np.unique(hashes(rows).cpu().numpy(), return_index=True, return_inverse=True)
+    return first[group]
 
 
 def next_in_line(

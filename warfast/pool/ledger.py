@@ -1,9 +1,12 @@
-"""Which rows are labelled, pending or excluded. A call that raises changes nothing."""
+"""Which rows are labelled, pending or excluded. A change gives a new ledger."""
 
-from typing import Any
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
+from warfast import limits
 from warfast.pool.arrays import (
     Floats,
     Mask,
@@ -12,85 +15,136 @@ from warfast.pool.arrays import (
     as_one_row,
     as_positions,
     column_names,
+    contains,
     in_column_order,
 )
 
 
+def _no_rows() -> Positions:
+    return np.empty(0, np.int64)
+
+
+@dataclass(frozen=True)
 class Ledger:
-    def __init__(self, size: int) -> None:
-        self.size = size
-        self.labelled, self.pending, self.excluded = np.zeros((3, size), bool)
-        self._labels: Floats = np.empty((size, 0))
-        self._names: list[Any] | None = None
-        self.label_shape: tuple[int, ...] = ()
-        """One row's label as the user gives it: a number, or a vector."""
+    """Rows are ascending positions, so it takes no memory for the rest of the pool."""
 
-    @property
-    def labels(self) -> Floats:
-        """The labelled rows x targets, in the pool's order."""
-        return self._labels[self.labelled]
+    size: int
+    labelled: Positions = field(default_factory=_no_rows)
+    pending: Positions = field(default_factory=_no_rows)
+    excluded: Positions = field(default_factory=_no_rows)
+    labels: Floats = field(default_factory=lambda: np.empty((0, 1)))
+    """The labelled rows x targets."""
+    label_shape: tuple[int, ...] = ()
+    """One row's label as the user gives it: a number, or a vector."""
+    label_names: list[Any] | None = None
 
-    @property
-    def taken(self) -> Mask:
-        return self.labelled | self.pending
+    @classmethod
+    def joined(cls, of_shards: list[Self]) -> Self:
+        """The labels of several ledgers, in one."""
+        ledger, *others = [each for each in of_shards if len(each.labelled)] or of_shards[:1]
+        for other in others:
+            if other.label_names != ledger.label_names:
+                raise ValueError("the shards of y must have the same columns")
+            ledger = ledger.tell(other.labelled, other.labels)
+        return ledger
 
-    def tell(self, rows: Any, labels: Any, overwrite: bool = False) -> bool:
-        """Record labels, and say whether any changed."""
+    @cached_property
+    def taken(self) -> Positions:
+        return _union(self.labelled, self.pending)
+
+    @cached_property
+    def closed(self) -> Positions:
+        """The rows that may not be picked."""
+        return _union(self.taken, self.excluded)
+
+    def tell(self, rows: Any, labels: Any, overwrite: bool = False) -> Self:
         if isinstance(rows, set):
             raise TypeError("rows must be a list in the labels' order, and a set has no order")
         positions = as_positions(rows, self.size)
         labels = as_one_row(labels) if np.ndim(rows) == 0 else labels
-        given = as_numbers(in_column_order(labels, self._names, "labels"), "labels")
-        if given.ndim not in (1, 2) or len(given) != len(positions) or 0 in given.shape[1:]:
+        given = self._read(labels, len(positions))
+        return self._record(positions, given, column_names(labels), overwrite)
+
+    def tell_all(self, labels: Any, start: int, count: int) -> Self:
+        """Labels for `count` rows from `start` on, most of which may be missing."""
+        given = self._read(labels, count)
+        missing = np.isnan(given)
+        rows = np.flatnonzero(~(missing if given.ndim == 1 else missing.all(1)))
+        return self._record(start + rows, given[rows], column_names(labels), False)
+
+    def reserve(self, rows: Any) -> Self:
+        positions = as_positions(rows, self.size)
+        self._refuse_labelled(positions, "so it cannot be pending")
+        return replace(self, pending=_union(self.pending, _without(positions, self.excluded)))
+
+    def release(self, rows: Any) -> Self:
+        positions = as_positions(rows, self.size)
+        advice = "so it cannot be released. To withdraw its label, tell NaN with overwrite=True"
+        self._refuse_labelled(positions, advice)
+        return replace(self, pending=_without(self.pending, np.sort(positions)))
+
+    def exclude(self, rows: Any) -> Self:
+        excluded = _union(self.excluded, as_positions(rows, self.size))
+        return replace(self, excluded=excluded, pending=_without(self.pending, excluded))
+
+    def has_labels_of(self, other: "Ledger") -> bool:
+        same_rows = np.array_equal(self.labelled, other.labelled)
+        return same_rows and np.array_equal(self.labels, other.labels)
+
+    def _read(self, labels: Any, count: int) -> Any:
+        given = as_numbers(in_column_order(labels, self.label_names, "labels"), "labels")
+        if given.ndim not in (1, 2) or len(given) != count or 0 in given.shape[1:]:
             raise ValueError(
-                f"labels must have the shape ({len(positions)},) or ({len(positions)}, targets), "
+                f"labels must have the shape ({count},) or ({count}, targets), "
                 f"one for each row, not {given.shape}"
             )
+        limits.check(
+            max(given.shape[1:], default=1), limits.TARGETS, "targets", "reduce them first"
+        )
+        return given
+
+    def _record(
+        self, positions: Positions, given: Any, names: list[Any] | None, overwrite: bool
+    ) -> Self:
         values = np.array(given if given.ndim == 2 else given[:, None], dtype=np.float64)
-        known = _known_rows(positions, values)
-        first_labels = not self.labelled.any()
-        store = self._store_for(values.shape[1]) if known.any() else self._labels
+        known, book = _known_rows(positions, values), self
         if not known.any():
-            values = np.full((len(values), store.shape[1]), np.nan)
+            values = np.full((len(values), self.labels.shape[1]), np.nan)
+        elif not len(self.labelled):
+            book = replace(self, labels=values[:0], label_shape=given.shape[1:], label_names=names)
+        elif values.shape[1] != self.labels.shape[1]:
+            raise ValueError(
+                f"labels have {values.shape[1]} column(s), but earlier labels have "
+                f"{self.labels.shape[1]}"
+            )
 
-        _, first, group = np.unique(positions, return_index=True, return_inverse=True)
+        told, first, group = np.unique(positions, return_index=True, return_inverse=True)
         _refuse_change(positions, values[first[group]], values, "is given twice, as {} and as {}")
+        values, known, again = values[first], known[first], contains(told, self.labelled)
         if not overwrite:
-            old = self.labelled[positions]
             advice = "is already labelled {}, not {}. Pass overwrite=True to correct it"
-            _refuse_change(positions[old], store[positions[old]], values[old], advice)
+            new = values[contains(self.labelled, told)]
+            _refuse_change(self.labelled[again], book.labels[again], new, advice)
 
-        changed = not np.array_equal(store[positions], values, equal_nan=True)
-        if first_labels and known.any():
-            self.label_shape, self._names = given.shape[1:], column_names(labels)
-        store[positions] = values
-        self._labels = store
-        self.labelled[positions] = known
-        self.pending[positions] = False
-        return changed
+        labelled = np.concatenate([self.labelled[~again], told[known]])
+        labels, order = np.concatenate([book.labels[~again], values[known]]), labelled.argsort()
+        pending = _without(self.pending, told)
+        return replace(book, labelled=labelled[order], labels=labels[order], pending=pending)
 
-    def release(self, rows: Any) -> None:
-        positions = as_positions(rows, self.size)
-        if (labelled := positions[self.labelled[positions]]).size:
-            raise ValueError(
-                f"row {labelled[0]} is labelled, so it cannot be released. "
-                "To withdraw its label, tell NaN with overwrite=True"
-            )
-        self.pending[positions] = False
+    def _refuse_labelled(self, positions: Positions, reason: str) -> None:
+        for row in positions[contains(self.labelled, positions)][:1]:
+            raise ValueError(f"row {row} is labelled, {reason}")
 
-    def exclude(self, rows: Any) -> None:
-        positions = as_positions(rows, self.size)
-        self.excluded[positions] = True
-        self.pending[positions] = False
 
-    def _store_for(self, targets: int) -> Floats:
-        if not self.labelled.any():
-            return np.full((self.size, targets), np.nan)
-        if targets != self._labels.shape[1]:
-            raise ValueError(
-                f"labels have {targets} column(s), but earlier labels have {self._labels.shape[1]}"
-            )
-        return self._labels
+def _union(a: Positions, b: Positions) -> Positions:
+    """Unlike np.union1d, this takes linear time on runs that are in order."""
+    both = np.concatenate([a, b])
+    both.sort(kind="stable")
+    return both[np.append(True, both[1:] != both[:-1])] if len(both) else both
+
+
+def _without(positions: Positions, ascending: Positions) -> Positions:
+    return positions[~contains(ascending, positions)]
 
 
 def _known_rows(positions: Positions, values: Floats) -> Mask:

@@ -1,16 +1,26 @@
-"""The scaled rows of a pool, and what depends on them alone."""
+"""A pool of any size: its rows stay where they are, and are scaled as they are read."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
-from warfast.backends import Backend
-from warfast.pool.arrays import Positions
+from warfast import limits
+from warfast.pool.arrays import Floats, Positions, in_column_order
+from warfast.pool.copies import hashes, scrambled
+from warfast.pool.ranks import Ranks
+from warfast.pool.scaling import Scaling
+from warfast.pool.table import Table, opened
 
-_BLOCK_CELLS = 1 << 18
+SMALL_ROWS = 1 << 14
+"""A pool of up to this many rows is copied, and every strategy sees all of it."""
+
+_SAMPLE_ROWS, _SAMPLE_CELLS, _FEWEST_SAMPLE_ROWS = 4096, 1 << 21, 1024
+_WATCHED_ROWS = 64
 
 
 @dataclass(frozen=True)
@@ -18,27 +28,143 @@ class Inputs:
     """Rows as models take them."""
 
     scaled: Tensor
+    positions: Positions
     raw: Any = None
     """The same rows as the user gave them, for a model that asks for that."""
 
-    def __getitem__(self, rows: Positions | slice) -> "Inputs":
+    def __len__(self) -> int:
+        return len(self.scaled)
+
+    def __getitem__(self, rows: Any) -> "Inputs":
         raw = None if self.raw is None else getattr(self.raw, "iloc", self.raw)[rows]
-        return Inputs(self.scaled[rows], raw)
+        return Inputs(self.scaled[rows], self.positions[rows], raw)
 
 
 class Pool:
-    def __init__(self, inputs: Inputs, backend: Backend) -> None:
-        self.inputs, self.rows, self.backend = inputs, inputs.scaled, backend
+    """With several ranks, `X` is this one's shard. They make it, and call `take`, together.
+
+    `scaling_for` is given a sample of the rows, and each column's extremes if it is not all.
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        ranks: Ranks,
+        device: torch.device,
+        scaling_for: Callable[[Floats], Scaling],
+        with_raw: bool,
+    ) -> None:
+        self.ranks, self.device, self._with_raw = ranks, device, with_raw
+        self.shard, self.size = _open_shard(X, ranks)
+        self.columns, self.names = self.shard.columns, self.shard.names
+        if self.size <= SMALL_ROWS:
+            self.shard.keep_a_copy()
+        self._first_rows = self._read_first_rows()
+        lows, highs = np.stack(ranks.gather("checking X", self.shard.extremes), 1)
+
+        wanted = np.clip(_SAMPLE_CELLS // self.columns, _FEWEST_SAMPLE_ROWS, _SAMPLE_ROWS)
+        positions = np.arange(min(wanted, self.size))
+        if wanted < self.size:
+            positions = np.sort(np.random.default_rng(0).choice(self.size, wanted, replace=False))
+        values, frame = self._gather(positions)
+        extremes = [lows.min(0), highs.max(0)] if wanted < self.size else []
+        self._scaling = scaling_for(np.vstack([values.numpy(), *extremes], dtype=np.float64))
+        self.sample = self._inputs(values, positions, frame)
+        """Random rows that stand for the pool, or all of a small one."""
+
+    def take(self, ascending: Positions) -> Inputs:
+        if len(self.sample) == self.size:
+            return self.sample[ascending]
+        values, frame = self._gather(ascending)
+        return self._inputs(values, ascending, frame)
+
+    def blocks(self, purpose: str, table: Table | None = None) -> Iterator[Inputs]:
+        """Of this rank's shard, or of other rows with the pool's columns."""
+        table = table or self.shard
+        for rows, block in table.blocks(purpose, self.device):
+            positions = np.arange(table.offset + rows.start, table.offset + rows.stop)
+            yield self._inputs(block, positions, self._frame(table, rows))
+
+    def like(self, X: Any) -> Table:
+        """Other rows, with their columns in the pool's order."""
+        table = Table(in_column_order(opened(X), self.names, "X"), "X")
+        if table.columns != self.columns:
+            raise ValueError(f"X has {table.columns} columns, but the pool has {self.columns}")
+        return table
 
     @cached_property
-    def originals(self) -> Positions:
-        """For each row, the position of the first row that equals it."""
-        # A 64-bit hash stands for the row. A collision would only delay one row's turn.
-        columns = self.rows.shape[1]
-        factors = np.random.default_rng(0).integers(0, 2**64, columns, dtype=np.uint64) | 1
-        keys = []
-        for block in self.rows.split(max(1, _BLOCK_CELLS // columns)):
-            bits = (block.cpu().numpy() + 0).view(np.uint32)  # adding 0 turns -0.0 into 0.0
-            keys.append((bits ^ (bits >> 16)).astype(np.uint64) @ factors)
-        _, first, group = np.unique(np.concatenate(keys), return_index=True, return_inverse=True)
-        return first[group]
+    def fingerprint(self) -> str:
+        """Of the values and their order, however they are stored or shared out."""
+
+        def of_shard() -> int:
+            total = 0
+            for rows, block in self.shard.blocks("Checking"):
+                positions = torch.arange(rows.start, rows.stop) + self.shard.offset
+                total += int(scrambled(hashes(block.double()) + scrambled(positions)).sum())
+            return total
+
+        return f"{sum(self.ranks.gather('the fingerprint', of_shard)) % 2**64:016x}"
+
+    def _read_first_rows(self) -> Tensor:
+        return self.shard.take(np.arange(min(_WATCHED_ROWS, self.shard.rows)))
+
+    def _gather(self, ascending: Positions) -> tuple[Tensor, Any]:
+        first, end = ascending.searchsorted(self.shard.offset + np.array([0, self.shard.rows]))
+        own = ascending[first:end] - self.shard.offset
+
+        def read() -> tuple[Any, Any]:
+            if not np.array_equal(self._first_rows, self._read_first_rows(), equal_nan=True):
+                raise ValueError(
+                    f"X has changed since the learner was made. Above {SMALL_ROWS:,} rows it is "
+                    "not copied, so it must stay as it is"
+                )
+            return self.shard.take(own).numpy(), self._frame(self.shard, own)
+
+        values, frames = zip(*self.ranks.gather("reading rows", read), strict=True)
+        if len(values) == 1:
+            return torch.from_numpy(values[0]), frames[0]
+        return torch.from_numpy(np.concatenate(values)), _joined(frames)
+
+    def _frame(self, table: Table, rows: Positions | slice) -> Any:
+        return table.frame.iloc[rows] if self._with_raw and table.frame is not None else None
+
+    def _inputs(self, values: Tensor, positions: Positions, frame: Any) -> Inputs:
+        if self._with_raw and frame is None:
+            frame = values.cpu().double().numpy()
+        parts = values.split(_SAMPLE_CELLS // self.columns)  # bounds the float64 copy
+        scaled = [self._scaling.apply(part, self.device) for part in parts]
+        return Inputs(scaled[0] if len(scaled) == 1 else torch.cat(scaled), positions, frame)
+
+
+def _open_shard(X: Any, ranks: Ranks) -> tuple[Table, int]:
+    """This rank's rows, and the number of all ranks' rows."""
+    own: list[Table] = []
+
+    def describe() -> list[tuple[int, int, list[Any] | None]]:
+        if ranks.count == 1 or not (X is None or (isinstance(X, list) and not X)):
+            own.append(Table(X, "X"))
+        return [(table.rows, table.columns, table.names) for table in own]
+
+    shards = ranks.gather("opening X", describe)
+    sizes = [sum(rows for rows, _, _ in shard) for shard in shards]
+    if not sum(sizes):
+        raise ValueError("X is empty: it has no rows")
+    (_, columns, names), *others = (each for shard in shards for each in shard if each[0])
+    for _, other_columns, other_names in others:
+        if (other_columns, other_names) != (columns, names):
+            raise ValueError(
+                f"the shards of X must have the same columns, but one has {names or columns} "
+                f"and another {other_names or other_columns}"
+            )
+    limits.check(columns, limits.COLUMNS, "columns", "reduce them first, or transpose X")
+    table = own[0] if sizes[ranks.rank] else Table(np.empty((0, columns), np.float32), "X")
+    table.offset, table.names = sum(sizes[: ranks.rank]), names
+    return table, sum(sizes)
+
+
+def _joined(frames: tuple[Any, ...]) -> Any:
+    if not (given := [frame for frame in frames if frame is not None]):
+        return None
+    import pandas
+
+    return pandas.concat(given)

@@ -7,7 +7,7 @@ from warfast.strategies.greedy import IGS, GSx
 from warfast.strategies.ideal import IDEAL
 from warfast.strategies.irdm import IRDM
 from warfast.strategies.random import Random
-from warfast.strategies.round import Beliefs, Round, Strategy
+from warfast.strategies.round import Beliefs, Round, Sampling, Strategy
 from warfast.strategies.transport import Transport
 from warfast.strategies.war import WAR
 
@@ -23,6 +23,7 @@ __all__ = [
     "GSx",
     "Random",
     "Round",
+    "Sampling",
     "Strategy",
     "Transport",
     "resolve",

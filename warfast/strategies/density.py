@@ -21,10 +21,10 @@ class Density:
         checks.one_of("metric", self.metric, ("euclidean", "cosine"))
 
     def pick(self, state: Round, count: int) -> Tensor:
-        rows = state.pool.rows
+        rows = state.view.rows
         if self.metric == "cosine":
             directions = normalize(rows.double())
             return highest(state, directions @ directions.mean(0), count)
-        if "density" not in state.memory:
-            state.memory["density"] = state.pool.backend.mean_distance(rows, rows, closeness=True)
-        return highest(state, state.memory["density"], count)
+        if "closeness" not in (cache := state.view.cache):
+            cache["closeness"] = state.backend.mean_distance(rows, rows, closeness=True)
+        return highest(state, cache["closeness"], count)

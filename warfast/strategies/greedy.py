@@ -14,7 +14,7 @@ class GSx:
     """Picks the row farthest from every taken row; from nothing, the row nearest the centroid."""
 
     def pick(self, state: Round, count: int) -> Tensor:
-        rows, backend = state.pool.rows, state.pool.backend
+        rows, backend = state.view.rows, state.backend
         gaps = rows.new_full((len(rows),), torch.inf)
 
         def scores_after(added: Tensor) -> Tensor:
@@ -38,7 +38,7 @@ class IGS:
             or not (values := state.beliefs().values.double()).any()
         ):
             return GSx().pick(state, count)
-        rows = state.pool.rows.double()
+        rows = state.view.rows.double()
         gaps = rows.new_full((len(rows),), torch.inf)
 
         def scores_after(added: Tensor) -> Tensor:

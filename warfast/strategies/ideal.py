@@ -28,11 +28,11 @@ class IDEAL:
     def pick(self, state: Round, count: int) -> Tensor:
         if state.label_count < PAPERS_FEWEST_LABELS:
             return kmeans_rows(state, count)
-        rows, values = state.pool.rows.double(), state.beliefs().values.double()
+        rows, values = state.view.rows.double(), state.beliefs().values.double()
         rows, values = 2 * rows / _range(rows), values / _range(values[state.labelled])
-        if "density" not in state.memory:
-            state.memory["density"] = _density(rows) if self.omega else 0
-        boost = 1 + self.omega * state.memory["density"]
+        if self.omega and "density" not in state.view.cache:
+            state.view.cache["density"] = _density(rows)
+        boost = 1 + self.omega * state.view.cache.get("density", 0)
         # The weights exp(-d²) / d² underflow in wide pools, so their sum is kept as a logarithm.
         log_total, variance, closeness = rows.new_zeros(3, len(rows))
         log_total -= torch.inf

@@ -20,7 +20,7 @@ class IRDM:
     """
 
     def pick(self, state: Round, count: int) -> Tensor:
-        rows, backend = state.pool.rows, state.pool.backend
+        rows, backend = state.view.rows, state.backend
         free, fixed = state.candidates.nonzero()[:, 0], state.taken.nonzero()[:, 0]
         picks = kmeans_rows(state, count)
         centres = rows[torch.cat([picks, fixed])]

@@ -18,7 +18,7 @@ def kmeans_rows(state: Round, count: int, exact: bool = False) -> Tensor:
 
     Unless `exact`, the centres of a large pool are found from a sample of it.
     """
-    rows, backend = state.pool.rows, state.pool.backend
+    rows, backend = state.view.rows, state.backend
     fixed = rows[state.taken]
     free, most = state.candidates.nonzero()[:, 0], max(_SAMPLE_ROWS, 32 * count)
     if not exact and len(free) > most:
@@ -46,7 +46,7 @@ def _seed_centres(state: Round, points: Tensor, distances: Tensor | None, count:
     for share in np.array_split(np.arange(count), min(count, _MOST_SEEDING_PASSES)):
         weights = points.new_ones(len(points)) if distances is None else distances.square()
         centres.append(points[weighted_sample(weights, len(share), state.rng)[0]])
-        to_new = state.pool.backend.nearest(points, centres[-1])[0]
+        to_new = state.backend.nearest(points, centres[-1])[0]
         distances = to_new if distances is None else torch.minimum(distances, to_new)
     return torch.cat(centres)
 
@@ -56,7 +56,7 @@ def _nearest_distinct(state: Round, centres: Tensor) -> Tensor:
     picks = []
     while len(centres):
         free = state.candidates.nonzero()[:, 0]
-        wanted = free[state.pool.backend.nearest(centres, state.pool.rows[free])[1]]
+        wanted = free[state.backend.nearest(centres, state.view.rows[free])[1]]
         wins = np.zeros(len(wanted), bool)
         wins[np.unique(wanted.cpu().numpy(), return_index=True)[1]] = True
         picks.append(wanted[wins])

@@ -6,37 +6,34 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from warfast.progress import progress
 from warfast.strategies.round import Round
 
-_SAMPLE_ROWS = 4096
 _BLOCK_CELLS = 1 << 20
-
-
-def pool_sample(state: Round, exact: bool) -> Tensor:
-    """A mask of random rows that stand for the pool: all of a small one, or if `exact`."""
-    size = len(state.taken)
-    if exact or size <= _SAMPLE_ROWS:
-        return torch.ones_like(state.taken)
-    sample = torch.zeros_like(state.taken)
-    sample[state.rng.choice(size, _SAMPLE_ROWS, replace=False)] = True
-    return sample
 
 
 def without_outliers(state: Round, merit: Tensor, alpha: float, exact: bool = False) -> Tensor:
     """merit / (the mean distance to the pool, or to a sample of it)^alpha, up to a factor."""
     if alpha == 0:
         return merit
-    if "penalty" not in state.memory:
-        rows, sample = state.pool.rows, pool_sample(state, exact)
-        others = rows if sample.all() else rows[sample]
-        state.memory["penalty"] = state.pool.backend.mean_distance(rows, others).clamp(min=1e-6)
-    penalty: Tensor = state.memory["penalty"]
-    return merit * (penalty.min() / penalty) ** alpha
+    view, key = state.view, ("penalty", exact)
+    if key not in view.cache:
+        others = view.rows if exact or view.typical.all() else view.rows[view.typical]
+        view.cache[key] = state.backend.mean_distance(view.rows, others).clamp(min=1e-6)
+    return merit * (view.cache[key].min() / view.cache[key]) ** alpha
 
 
-def doubt(merit: Tensor) -> Tensor:
+def doubt(state: Round, merit: Tensor) -> Tensor:
     """A weight for drawing rows, which leaves none out of reach."""
-    return (merit / merit.max().clamp(min=1e-30)).square() + 1e-9
+    return ((merit / merit.max().clamp(min=1e-30)).square() + 1e-9) * state.view.stands_for
+
+
+def in_parts(count: int, size: int) -> Iterator[int]:
+    """The sizes of the parts in which to pick a batch, with its progress."""
+    with progress("Picking", count, "rows") as report:
+        for done in range(0, count, size):
+            report(done)
+            yield min(size, count - done)
 
 
 def highest(state: Round, scores: Tensor, count: int) -> Tensor:
@@ -48,7 +45,7 @@ def highest(state: Round, scores: Tensor, count: int) -> Tensor:
 def one_by_one(state: Round, count: int, scores_after: Callable[[Tensor], Tensor]) -> Tensor:
     """Greedy picks. `scores_after` is given the taken rows, and then each pick in turn."""
     picks = [state.taken.nonzero()[:, 0]]
-    for _ in range(count):
+    for _ in in_parts(count, 1):
         scores = scores_after(picks[-1])
         picks.append(scores.masked_fill(~state.candidates, -torch.inf).argmax(0, keepdim=True))
         state.candidates.index_fill_(0, picks[-1], False)

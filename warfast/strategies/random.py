@@ -4,12 +4,15 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from warfast.strategies.round import Round
+from warfast.pool.pool import SMALL_ROWS
+from warfast.strategies.round import Round, Sampling
 
 
 @dataclass(frozen=True)
 class Random:
     """Picks uniformly among the distinct unlabelled rows."""
+
+    sampling = Sampling(SMALL_ROWS)
 
     def pick(self, state: Round, count: int) -> Tensor:
         rows = state.candidates.nonzero()[:, 0]

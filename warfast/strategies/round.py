@@ -7,7 +7,10 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 import numpy as np
 from torch import Tensor
 
-from warfast.pool.pool import Pool
+from warfast.backends import Backend
+from warfast.models import Fitted
+from warfast.pool.pool import Inputs
+from warfast.pool.view import View
 
 FEWEST_LABELS = 3
 """With fewer, a model's beliefs say little, and a spread-out batch does better."""
@@ -16,7 +19,7 @@ PAPERS_FEWEST_LABELS = 2
 
 
 class Beliefs(NamedTuple):
-    """What the model makes of the pool, in scaled labels."""
+    """What the model makes of some rows, in scaled labels."""
 
     values: Tensor
     """Rows x targets: the label where there is one, and the prediction elsewhere."""
@@ -28,7 +31,9 @@ class Beliefs(NamedTuple):
 class Round:
     """The state of one `ask`. The masks and `memory` are the strategy's own to change."""
 
-    pool: Pool
+    view: View
+    """The rows that the masks, the beliefs and the picks refer to."""
+    backend: Backend
     labelled: Tensor
     """A mask, like the next two."""
     taken: Tensor
@@ -36,7 +41,7 @@ class Round:
     candidates: Tensor
     """The rows that may be picked. No two are equal."""
     beliefs: Callable[[], Beliefs]
-    """Trains the model, and runs it over the pool."""
+    """Trains the model, and runs it over the view."""
     rng: np.random.Generator
     memory: dict[str, Any]
     """Handed on to the next round, if this one finishes."""
@@ -46,7 +51,23 @@ class Round:
         return int(self.labelled.sum())
 
 
+class Sampling(NamedTuple):
+    """What a strategy sees of a large pool."""
+
+    above: float = 1 << 17
+    """A pool of more rows than this is viewed through a draw from it."""
+    weigh: Callable[[Fitted, Inputs], Tensor] | None = None
+    """Each row's weight in that draw, once there are `fewest_labels`. Without it, all are equal."""
+    fewest_labels: int = FEWEST_LABELS
+
+
+def squared_disagreement(fitted: Fitted, inputs: Inputs) -> Tensor:
+    return fitted.beliefs(inputs)[1].square_()
+
+
 @runtime_checkable
 class Strategy(Protocol):
+    """It may also have an attribute `sampling`, which is a `Sampling`."""
+
     def pick(self, state: Round, count: int) -> Tensor:
         """The positions of `count` distinct candidates, of which there are more than that."""

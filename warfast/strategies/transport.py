@@ -10,9 +10,10 @@ import torch
 from torch import Tensor
 
 from warfast import checks
+from warfast.pool.pool import SMALL_ROWS
 from warfast.strategies.kmeans import kmeans_rows
-from warfast.strategies.picking import doubt, weighted_sample, without_outliers
-from warfast.strategies.round import FEWEST_LABELS, Round
+from warfast.strategies.picking import doubt, in_parts, weighted_sample, without_outliers
+from warfast.strategies.round import FEWEST_LABELS, Round, Sampling, squared_disagreement
 
 _SAMPLE_ROWS = 2048
 _PICKS_FROM_A_SAMPLE = 256
@@ -28,6 +29,8 @@ class Transport:
 
     alpha: float = 2.0
 
+    sampling = Sampling(SMALL_ROWS, squared_disagreement)
+
     def __post_init__(self) -> None:
         checks.not_negative("alpha", self.alpha)
 
@@ -35,24 +38,25 @@ class Transport:
         if state.label_count < FEWEST_LABELS:
             return kmeans_rows(state, count)
         values, disagreement = state.beliefs()
-        weights = doubt(without_outliers(state, disagreement, self.alpha))
+        weights = doubt(state, without_outliers(state, disagreement, self.alpha))
         # The predictions count for as much as all the inputs together.
-        points = torch.cat([_normalised(state.pool.rows), _normalised(values)], 1)
+        points = torch.cat([_normalised(state, each) for each in (state.view.rows, values)], 1)
 
         picks = []
-        for done in range(0, count, _PICKS_FROM_A_SAMPLE):
+        for part in in_parts(count, _PICKS_FROM_A_SAMPLE):
             free = state.candidates.nonzero()[:, 0]
             drawn, standing = weighted_sample(weights[free], _SAMPLE_ROWS, state.rng)
             sample = points[free[drawn]]
-            gaps = state.pool.backend.nearest(sample, points[state.taken])[0]
-            best = best_gains(sample, standing, gaps, min(_PICKS_FROM_A_SAMPLE, count - done))
+            gaps = state.backend.nearest(sample, points[state.taken])[0]
+            best = best_gains(sample, standing, gaps, part)
             picks.append(free[drawn[best]])
             state.candidates[picks[-1]], state.taken[picks[-1]] = False, True
         return torch.cat(picks)
 
 
-def _normalised(points: Tensor) -> Tensor:
-    size = points[:: len(points) // 1024 + 1].double().var(0).sum().sqrt().float()
+def _normalised(state: Round, points: Tensor) -> Tensor:
+    typical = state.view.typical.nonzero()[:, 0]
+    size = points[typical[:: len(typical) // 1024 + 1]].double().var(0).sum().sqrt().float()
     return points / size if size > 0 else points
 
 

@@ -1,22 +1,34 @@
 """Wasserstein active regression (Bobbia and Picard, 2024)."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from warfast import checks
 from warfast.backends.networks import Constraint
 from warfast.models.critic import new_critic
+from warfast.pool.pool import SMALL_ROWS
 from warfast.strategies.kmeans import kmeans_rows
-from warfast.strategies.picking import doubt, pool_sample, weighted_sample, without_outliers
-from warfast.strategies.round import FEWEST_LABELS, PAPERS_FEWEST_LABELS, Round
+from warfast.strategies.picking import doubt, in_parts, weighted_sample, without_outliers
+from warfast.strategies.round import (
+    FEWEST_LABELS,
+    PAPERS_FEWEST_LABELS,
+    Round,
+    Sampling,
+    squared_disagreement,
+)
 
 _RATE = 0.01
 _FIRST_STEPS = 100
 _SHORTLIST_FOR_A_PICK = 4
 _SHORTEST_LIST = 128
+_PICKS_FROM_A_LIST = 256
+_MOST_TAKEN = 4096
+_MOST_COLUMNS = 128
 
 
 @dataclass(frozen=True)
@@ -56,35 +68,61 @@ class WAR:
         """As published: 100 steps for each pick, on every row."""
         return cls(alpha, beta, steps=100, fewest_labels=PAPERS_FEWEST_LABELS, exact=True)
 
+    @property
+    def sampling(self) -> Sampling:
+        above = math.inf if self.exact else SMALL_ROWS
+        return Sampling(above, squared_disagreement, self.fewest_labels)
+
     def pick(self, state: Round, count: int) -> Tensor:
         if state.label_count < self.fewest_labels:
             return kmeans_rows(state, count, self.exact)
-
-        rows, backend, merit = state.pool.rows, state.pool.backend, self._merit(state)
-        candidates = state.candidates if self.exact else _shortlist(state, merit, count)
-        stands_for_pool = pool_sample(state, self.exact)
-        # The critic needs to see no other rows.
-        positions = (stands_for_pool | candidates | state.taken).nonzero()[:, 0]
-        rows, merit, candidates = rows[positions], merit[positions], candidates[positions]
-        share = stands_for_pool[positions].to(rows.dtype) / stands_for_pool.sum()
-        taken, already = state.taken[positions].to(rows.dtype), int(state.taken.sum())
+        rows, merit = state.view.rows, self._merit(state)
+        rows = rows if self.exact else _narrowed(rows)
         if "critic" not in state.memory:
             state.memory["critic"] = new_critic(rows, self.constraint, state.rng)
-        critic = state.memory["critic"]
 
         picks = []
-        for done in range(count):
-            mass = share - taken / (already + done)
+        for part in in_parts(count, _PICKS_FROM_A_LIST):
+            free = state.candidates.nonzero()[:, 0]
+            listed = free if self.exact else _shortlist(state, free, merit, part)
+            picks.append(self._pick_from(state, rows, listed, merit[listed], part))
+            state.candidates[picks[-1]], state.taken[picks[-1]] = False, True
+        return torch.cat(picks)
+
+    def _pick_from(
+        self, state: Round, rows: Tensor, listed: Tensor, merit: Tensor, count: int
+    ) -> Tensor:
+        critic, backend = state.memory["critic"], state.backend
+        share, taken = self._masses(state)
+        already, seen = int(state.taken.sum()), (share + taken).nonzero()[:, 0]
+        # The critic trains on the rows that have a mass, with room behind them for the picks.
+        points = torch.cat([rows[seen], rows.new_empty(count, rows.shape[1])])
+        share = torch.cat([share[seen], share.new_zeros(count)])
+        taken = torch.cat([taken[seen], taken.new_ones(count)])
+        options, is_open = rows[listed], torch.ones_like(listed, dtype=torch.bool)
+
+        picks = []
+        for done, _ in enumerate(in_parts(count, 1)):
+            end = len(seen) + done
+            mass = share[:end] - taken[:end] / (already + done)
             steps = self.steps if critic.steps_done else max(self.steps, _FIRST_STEPS)
-            backend.train_critic(critic, rows, mass, rows.new_full((steps,), _RATE))
-            row = backend.best_row(critic, rows, merit, candidates, self.beta)
-            taken.index_fill_(0, row, 1)
-            candidates.index_fill_(0, row, False)
-            picks.append(row)
-        return positions[torch.cat(picks)]
+            backend.train_critic(critic, points[:end], mass, rows.new_full((steps,), _RATE))
+            picks.append(row := backend.best_row(critic, options, merit, is_open, self.beta))
+            is_open.index_fill_(0, row, False)
+            torch.index_select(options, 0, row, out=points[end : end + 1])
+        return listed[torch.cat(picks)]
+
+    def _masses(self, state: Round) -> tuple[Tensor, Tensor]:
+        """Each row's share of the pool, and how many taken rows it stands for."""
+        typical = torch.ones_like(state.taken) if self.exact else state.view.typical
+        taken, rows = state.taken.float(), state.taken.nonzero()[:, 0]
+        if not self.exact and len(rows) > _MOST_TAKEN:
+            kept = rows[state.rng.choice(len(rows), _MOST_TAKEN, replace=False)]
+            taken.zero_()[kept] = len(rows) / _MOST_TAKEN
+        return typical.float() / typical.sum(), taken
 
     def _merit(self, state: Round) -> Tensor:
-        rows, backend = state.pool.rows, state.pool.backend
+        rows, backend = state.view.rows, state.backend
         values, uncertainty = state.beliefs()
         if self.uncertainty == "loss-bound":
             distance, nearest = backend.nearest(rows, rows[state.labelled])
@@ -92,9 +130,19 @@ class WAR:
         return without_outliers(state, uncertainty, self.alpha, self.exact)
 
 
-def _shortlist(state: Round, merit: Tensor, count: int) -> Tensor:
+def _shortlist(state: Round, free: Tensor, merit: Tensor, count: int) -> Tensor:
     """The highest scores of a whole pool are at its fringes. Drawn rows are more typical."""
-    free = state.candidates.nonzero()[:, 0]
     length = max(_SHORTLIST_FOR_A_PICK * count, _SHORTEST_LIST)
-    drawn, _ = weighted_sample(doubt(merit[free]), length, state.rng)
-    return torch.zeros_like(state.candidates).index_fill_(0, free[drawn], True)
+    return free[weighted_sample(doubt(state, merit)[free], length, state.rng)[0]]
+
+
+def _narrowed(rows: Tensor) -> Tensor:
+    """Wide rows, folded into fewer columns with random signs. Distances change by about 6%."""
+    count, columns = rows.shape
+    if columns <= 2 * _MOST_COLUMNS:
+        return rows
+    signs = rows.new_tensor(np.random.default_rng(0).choice([-1, 1], columns))
+    folded = rows.new_zeros(count, _MOST_COLUMNS)
+    for part, sign in zip(rows.split(_MOST_COLUMNS, 1), signs.split(_MOST_COLUMNS), strict=True):
+        folded[:, : len(sign)].addcmul_(part, sign)
+    return folded

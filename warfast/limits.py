@@ -1,0 +1,11 @@
+"""The most that one call takes. Past these, it is refused before any work."""
+
+COLUMNS = 65_536
+TARGETS = 1_024
+BATCH = 100_000
+EXACT_ROWS = 10_000_000
+
+
+def check(count: int, most: int, what: str, advice: str) -> None:
+    if count > most:
+        raise ValueError(f"{count:,} {what} are past the limit of {most:,}: {advice}")

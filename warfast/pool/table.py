@@ -1,0 +1,126 @@
+"""Rows x columns of finite numbers, wherever they are kept, read a block at a time."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from warfast.pool.arrays import (
+    Floats,
+    Positions,
+    as_numbers,
+    column_names,
+    describe_cell,
+    is_npy_path,
+)
+from warfast.pool.parquet import ParquetFiles
+from warfast.progress import progress
+
+CPU = torch.device("cpu")
+
+_THREAD_CELLS, _THREAD_ROWS = 1 << 17, 512
+_GPU_CELLS = 1 << 24
+
+
+class Table:
+    """Blocks are new or read-only tensors, in float32 where that is exact and else in float64."""
+
+    def __init__(self, values: Any, name: str) -> None:
+        self.name, values = name, opened(values)
+        self.frame = values if hasattr(values, "iloc") else None
+        self.offset = 0
+        """The position of its first row in the pool, of which it may be a shard."""
+        self._source = _as_source(values, name)
+        self.names = column_names(values)
+        shape = tuple(self._source.shape)
+        if shape == (0,):
+            raise ValueError(f"{name} is empty")
+        if len(shape) != 2:
+            raise ValueError(
+                f"{name} must be rows x columns, but has the shape {shape}. "
+                "Use reshape(-1, 1) for one column, or reshape(1, -1) for one row."
+            )
+        self.rows, self.columns = shape
+        if self.columns == 0:
+            raise ValueError(f"{name} is empty: it has no columns")
+
+    def require_rows(self) -> "Table":
+        if self.rows == 0:
+            raise ValueError(f"{self.name} is empty: it has no rows")
+        return self
+
+    def keep_a_copy(self) -> None:
+        """From now on, changes to what it was made from do not reach it."""
+        self._source = self.take(np.arange(self.rows)).numpy()
+        self.frame = None if self.frame is None else self.frame.copy()
+
+    def read(self) -> Floats:
+        """All of it, as a new array."""
+        values = np.empty((self.rows, self.columns))
+        for rows, block in self.blocks("Reading"):
+            values[rows] = block.numpy()
+        return values
+
+    def take(self, ascending: Positions) -> Tensor:
+        """A copy of these rows, unchecked."""
+        source = self._source
+        rows = source.take(ascending) if isinstance(source, ParquetFiles) else source[ascending]
+        return _as_floats(rows).cpu()
+
+    def blocks(self, purpose: str, device: torch.device = CPU) -> Iterator[tuple[slice, Tensor]]:
+        size = max(1, _THREAD_CELLS // self.columns // _THREAD_ROWS) * _THREAD_ROWS
+        size = size * torch.get_num_threads() if device == CPU else _GPU_CELLS // self.columns
+        source, start = self._source, 0
+        with progress(purpose, self.rows, "rows") as report:
+            for part in source.parts() if isinstance(source, ParquetFiles) else [source]:
+                for first in range(0, len(part), size):
+                    block = _as_floats(part[first : first + size]).to(device)
+                    self._check_finite(block, start)
+                    yield slice(start, start + len(block)), block
+                    report(start := start + len(block))
+
+    def extremes(self) -> Floats:
+        """Each column's lowest and highest value, as two rows."""
+        low, high = np.full(self.columns, np.inf), np.full(self.columns, -np.inf)
+        for _, block in self.blocks("Checking"):
+            wide = side_by_side(block)
+            low = np.minimum(low, wide.amin(0).numpy().reshape(-1, self.columns).min(0))
+            high = np.maximum(high, wide.amax(0).numpy().reshape(-1, self.columns).max(0))
+        return np.stack([low, high])
+
+    def _check_finite(self, block: Tensor, start: int) -> None:
+        if block.sum().isfinite():  # many times quicker than a look at each cell
+            return
+        for row, column in (~block.isfinite()).nonzero()[:1].tolist():
+            found = "NaN" if block[row, column].isnan() else "infinity"
+            place = describe_cell((self.offset + start + row, column), self.names)
+            raise ValueError(f"{self.name} has {found} in {place}")
+
+
+def side_by_side(block: Tensor) -> Tensor:
+    """A view with several rows in each, as PyTorch is slow on rows shorter than its vectors."""
+    rows, columns = block.shape
+    return block.view(-1, 64 * columns) if columns < 256 and rows % 64 == 0 else block
+
+
+def opened(values: Any) -> Any:
+    """Paths to Parquet files as `ParquetFiles`, and anything else as it is."""
+    first = values[0] if isinstance(values, list | tuple) and values else values
+    is_path = isinstance(first, str | os.PathLike)
+    return ParquetFiles(values) if is_path and not is_npy_path(values) else values
+
+
+def _as_source(values: Any, name: str) -> Any:
+    if isinstance(values, Tensor) and not values.is_cpu and not values.is_complex():
+        return values.detach()
+    return values if isinstance(values, ParquetFiles) else as_numbers(values, name)
+
+
+def _as_floats(part: Any) -> Tensor:
+    if isinstance(part, Tensor):
+        return (part if part.dtype == torch.float32 else part.double()).contiguous()
+    narrow = np.can_cast(part.dtype, np.float32)
+    return torch.from_numpy(np.array(part, np.float32 if narrow else np.float64, order="C"))
