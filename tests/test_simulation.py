@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from warfast.cli.tables import read_problem
+from warfast.campaign.candidates import Roles
+from warfast.cli.problem import read_problem
 from warfast.simulation import Curves, Estimate, Problem, piston, simulate
 from warfast.simulation.problems import piston_cycle_time
 
@@ -46,7 +47,7 @@ def test_back_ends_learn_alike():
 
 
 def test_war_beats_random_on_airfoil(tables):
-    problem = read_problem(tables / "airfoil.csv.gz", ["sound_pressure"], [], print)
+    problem = read_problem(tables / "airfoil.csv.gz", Roles(["sound_pressure"]), print)
     curves = simulate(problem, {"war": "war", "random": "random"}, seeds=range(20))
     assert curves.area_ratio("war", "random").mean < 1
     # The first rounds are mostly noise.

@@ -34,6 +34,7 @@ class ActiveLearner:
     Args:
         X: The pool, rows x columns of numbers in any units: an array, a memory map, a tensor, a
             DataFrame, or a path to a .npy file or to Parquet files. A large one is never copied.
+            A DataFrame may also hold text, dates and gaps: see `columns`.
         y: Labels known so far, one (or one vector) for each row. NaN or None means unlabelled.
         strategy: A name such as "war", "transport" or "random", or one of `warfast.strategies`.
         model: A scikit-learn regressor, a function that makes a torch module, or one of
@@ -127,6 +128,13 @@ class ActiveLearner:
     def pending(self) -> Positions:
         """The rows that were asked for and are not yet told, released or excluded."""
         return self._ledger.pending.copy()
+
+    @property
+    def columns(self) -> dict[Any, str]:
+        """What was made of each column of a DataFrame, such as "dates" or "left out: an id"."""
+        if encoder := self._pool.encoder:
+            return {name: str(column) for name, column in encoder.columns.items()}
+        return dict.fromkeys(self._pool.names or range(self._pool.columns), "numbers")
 
     @property
     def shard(self) -> range:

@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from warfast.cli.tables import read_problem
+from warfast.campaign.candidates import Roles
+from warfast.cli.problem import read_problem
 from warfast.simulation import Estimate
 
 # The defaults were chosen on the first list, and confirmed on the second.
@@ -26,7 +27,7 @@ def problem(name):
     path = Path(os.environ["WARFAST_TABLES"]) / f"{name}.csv.gz"
     with gzip.open(path, "rt") as file:
         target = file.readline().strip().split(",")[-1]
-    return read_problem(path, [target], [], note=lambda _: None)
+    return read_problem(path, Roles([target]), note=lambda _: None)
 
 
 def split(name, seed, most_rows=12_000):

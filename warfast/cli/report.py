@@ -1,6 +1,5 @@
 """A simulation's results, for people and for scripts."""
 
-import math
 from typing import Any
 
 from rich import box
@@ -8,6 +7,7 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
+from warfast.cli.console import to_three_digits
 from warfast.simulation import Curves, Estimate
 
 _BASELINE = "random"
@@ -69,8 +69,4 @@ def _ratio(curves: Curves, name: str) -> Estimate | None:
 
 
 def _format(estimate: Estimate) -> str:
-    """Three significant digits of the mean, and the error to the same place."""
-    if not 1e-5 < estimate.mean < 1e9:
-        return " ± ".join(f"{value:.3g}" for value in estimate if value is not None)
-    places = max(0, 2 - math.floor(math.log10(estimate.mean)))
-    return " ± ".join(f"{value:,.{places}f}" for value in estimate if value is not None)
+    return " ± ".join(to_three_digits(*(value for value in estimate if value is not None)))

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from warfast import limits
+from warfast.pool import frames
 from warfast.pool.arrays import Floats, Positions, in_column_order
 from warfast.pool.copies import hashes, scrambled
 from warfast.pool.ranks import Ranks
@@ -55,6 +56,9 @@ class Pool:
         with_raw: bool,
     ) -> None:
         self.ranks, self.device, self._with_raw = ranks, device, with_raw
+        self.encoder = None
+        if ranks.count == 1 and frames.needs_encoding(X):
+            self.encoder, X = frames.fit_encoder(X)
         self.shard, self.size = _open_shard(X, ranks)
         self.columns, self.names = self.shard.columns, self.shard.names
         if self.size <= SMALL_ROWS:
@@ -87,7 +91,8 @@ class Pool:
 
     def like(self, X: Any) -> Table:
         """Other rows, with their columns in the pool's order."""
-        table = Table(in_column_order(opened(X), self.names, "X"), "X")
+        X = in_column_order(opened(X), self.names, "X")
+        table = frames.encoded(X, self.encoder) if self.encoder else Table(X, "X")
         if table.columns != self.columns:
             raise ValueError(f"X has {table.columns} columns, but the pool has {self.columns}")
         return table
@@ -120,10 +125,10 @@ class Pool:
                 )
             return self.shard.take(own).numpy(), self._frame(self.shard, own)
 
-        values, frames = zip(*self.ranks.gather("reading rows", read), strict=True)
+        values, raw = zip(*self.ranks.gather("reading rows", read), strict=True)
         if len(values) == 1:
-            return torch.from_numpy(values[0]), frames[0]
-        return torch.from_numpy(np.concatenate(values)), _joined(frames)
+            return torch.from_numpy(values[0]), raw[0]
+        return torch.from_numpy(np.concatenate(values)), _joined(raw)
 
     def _frame(self, table: Table, rows: Positions | slice) -> Any:
         return table.frame.iloc[rows] if self._with_raw and table.frame is not None else None
@@ -142,7 +147,7 @@ def _open_shard(X: Any, ranks: Ranks) -> tuple[Table, int]:
 
     def describe() -> list[tuple[int, int, list[Any] | None]]:
         if ranks.count == 1 or not (X is None or (isinstance(X, list) and not X)):
-            own.append(Table(X, "X"))
+            own.append(X if isinstance(X, Table) else Table(X, "X"))
         return [(table.rows, table.columns, table.names) for table in own]
 
     shards = ranks.gather("opening X", describe)
@@ -162,8 +167,8 @@ def _open_shard(X: Any, ranks: Ranks) -> tuple[Table, int]:
     return table, sum(sizes)
 
 
-def _joined(frames: tuple[Any, ...]) -> Any:
-    if not (given := [frame for frame in frames if frame is not None]):
+def _joined(parts: tuple[Any, ...]) -> Any:
+    if not (given := [frame for frame in parts if frame is not None]):
         return None
     import pandas
 

@@ -1,0 +1,156 @@
+"""`warfast ask`, `status` and `predict`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from warfast.cli.console import log, out, plain_errors
+from warfast.cli.options import (
+    FORMATS,
+    STRATEGIES,
+    TARGET,
+    Backend,
+    Ignore,
+    JsonFlag,
+    Keep,
+    Key,
+    Plot,
+    file_to_write,
+)
+
+if TYPE_CHECKING:
+    from warfast.campaign.batches import Batches
+    from warfast.campaign.candidates import Candidates
+
+_USUAL_FOLDER = Path("batches")
+
+Pool = Annotated[
+    Path,
+    typer.Argument(exists=True, dir_okay=False, metavar="POOL", help=f"The candidates: {FORMATS}"),
+]
+Targets = Annotated[list[str], TARGET]
+Folder = Annotated[
+    Path, typer.Option("--batches", file_okay=False, help="The folder of batch files.")
+]
+Seed = Annotated[int, typer.Option(min=0, help="Decides every random draw.")]
+
+
+def ask(
+    pool: Pool,
+    target: Targets,
+    count: Annotated[int, typer.Option("--count", "-n", min=1, help="How many rows.")] = 20,
+    folder: Folder = _USUAL_FOLDER,
+    key: Key = None,
+    ignore: Ignore = None,
+    keep: Keep = None,
+    strategy: Annotated[str, typer.Option(metavar="NAME", help=STRATEGIES)] = "war",
+    seed: Seed = 0,
+    backend: Backend = "auto",
+) -> None:
+    """Write the rows to label next to a new batch file."""
+    from warfast.campaign.campaign import Campaign
+    from warfast.tables.writing import write_table
+
+    with plain_errors():
+        candidates, batches = _open(pool, folder, target, key, ignore, keep)
+        with batches.locked():
+            campaign = Campaign.read(candidates, batches, seed, backend)
+            log.print(campaign.describe())
+            if not campaign.counts()["free"]:
+                log.print("The pool is used up: no batch was written.")
+                return
+            batch, path = campaign.next_batch(count, strategy), batches.next_path()
+            write_table(batch, path, candidates.sheet.decimal_comma)
+    last = " The pool is now used up." if len(batch) == campaign.counts()["free"] else ""
+    todo = f"Fill in {', '.join(candidates.targets)}, or write skip."
+    out.print(f"Wrote {len(batch):,} row(s) to {path}. {todo}{last}", soft_wrap=True)
+
+
+def status(
+    pool: Pool,
+    target: Targets,
+    folder: Folder = _USUAL_FOLDER,
+    key: Key = None,
+    ignore: Ignore = None,
+    keep: Keep = None,
+    seed: Seed = 0,
+    backend: Backend = "auto",
+    plot: Plot = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Can I stop? Count the labels, and estimate the error and whether it is still falling."""
+    _require(folder)
+    from warfast.campaign.campaign import Campaign
+    from warfast.campaign.errors import error_curves
+    from warfast.cli import status_report
+
+    with plain_errors():
+        campaign = Campaign.read(*_open(pool, folder, target, key, ignore, keep), seed, backend)
+        curves = error_curves(campaign)
+        if as_json:
+            print(json.dumps(status_report.as_dict(campaign, curves), indent=2))
+        else:
+            out.print(status_report.as_text(campaign, curves))
+        if plot:
+            from warfast.cli.status_plot import draw
+
+            draw(campaign, curves).savefig(plot, dpi=150)
+
+
+def predict(
+    pool: Pool,
+    target: Targets,
+    output: Annotated[
+        Path,
+        typer.Option(
+            "--output",
+            "-o",
+            dir_okay=False,
+            callback=file_to_write(".csv", ".tsv", ".parquet"),
+            help="A CSV, TSV or Parquet file to write.",
+        ),
+    ],
+    folder: Folder = _USUAL_FOLDER,
+    key: Key = None,
+    ignore: Ignore = None,
+    keep: Keep = None,
+    seed: Seed = 0,
+    backend: Backend = "auto",
+) -> None:
+    """Write the pool in its order, with the labels so far, predictions and their spreads."""
+    _require(folder)
+    from warfast.campaign.campaign import Campaign
+    from warfast.tables.writing import write_table
+
+    with plain_errors():
+        candidates, batches = _open(pool, folder, target, key, ignore, keep)
+        if batches.holds(output) or (output.exists() and output.samefile(pool)):
+            raise ValueError(f"{output} is the pool or a batch file: write to another name")
+        campaign = Campaign.read(candidates, batches, seed, backend)
+        log.print(campaign.describe())
+        write_table(campaign.predictions(), output, candidates.sheet.decimal_comma)
+    out.print(f"Wrote {len(candidates.sheet):,} row(s) to {output}.", soft_wrap=True)
+
+
+def _require(folder: Path) -> None:
+    """Or a misspelt folder would pass for one with no labels yet."""
+    if folder != _USUAL_FOLDER and not folder.is_dir():
+        raise typer.BadParameter(f"the folder {folder} does not exist", param_hint="--batches")
+
+
+def _open(
+    pool: Path,
+    folder: Path,
+    targets: list[str],
+    key: str | None,
+    ignore: list[str] | None,
+    keep: list[str] | None,
+) -> tuple["Candidates", "Batches"]:
+    from warfast.campaign.batches import Batches
+    from warfast.campaign.candidates import Candidates, Roles
+
+    candidates = Candidates.read(pool, Roles(targets, key, ignore or [], keep or []))
+    log.print(candidates.describe())
+    return candidates, Batches(folder)

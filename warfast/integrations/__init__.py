@@ -1,0 +1,1 @@
+"""warfast as a query strategy of other active-learning libraries."""

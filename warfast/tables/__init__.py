@@ -1,0 +1,1 @@
+"""Tables as people keep them: reading files, turning columns into features, and writing."""
