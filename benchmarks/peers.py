@@ -36,7 +36,7 @@ def compiled(function, mode="compiled"):
     )
 
 
-def _graphed(step, mode):
+def graphed(step, mode):
     if "graphs" not in mode:
         return step
     torch.cuda.synchronize()
@@ -83,7 +83,7 @@ def critic_stepper(critic, rows, mass, mode):
             constrain(*parameters[::2])
         return -loss.detach()
 
-    return _graphed(step, mode)
+    return graphed(step, mode)
 
 
 def _members_forward(layers, rows):
@@ -119,7 +119,7 @@ def committee_trainer(members, rows, labels, training, mode):
         optimiser.step()
 
     loss_of = compiled(loss, mode)
-    step = _graphed(one_step, mode)
+    step = graphed(one_step, mode)
 
     def train():
         for layer, start in zip(layers, members.layers(), strict=True):
@@ -148,4 +148,4 @@ def committee_predictor(members, rows, mode):
         return lambda: tuple(map(torch.cat, zip(*map(of_block, rows.split(size)), strict=True)))
 
     of_block = compiled(moments, mode)
-    return _graphed(fastest(map(in_blocks, (1_000, 5_000, 25_000, len(rows)))), mode)
+    return graphed(fastest(map(in_blocks, (1_000, 5_000, 25_000, len(rows)))), mode)

@@ -1,5 +1,7 @@
 """Björck at the same final error as its peers, and a training step of a Lipschitz network."""
 
+from functools import partial
+
 import numpy as np
 import peers
 import pytest
@@ -11,7 +13,7 @@ TOLERANCE = 1e-5
 
 
 def error(factor):
-    return float((torch.linalg.svdvals(torch.as_tensor(factor).double()) - 1).abs().max())
+    return float((torch.linalg.svdvals(torch.as_tensor(factor).cpu().double()) - 1).abs().max())
 
 
 def with_baddbmm(w, iterations):
@@ -36,7 +38,7 @@ def with_svd(w, iterations):
 
 def fewest_iterations(w):
     """The peers are told, free of charge, how many iterations reach the tolerance."""
-    singular = torch.linalg.svdvals(w.double())
+    singular = torch.linalg.svdvals(w.cpu().double())
     smallest, count = float((singular[:, -1] / singular.norm(4, dim=1)).min()), 0
     while smallest < 1 - TOLERANCE / 2:
         smallest, count = 1.5 * smallest - 0.5 * smallest**3, count + 1
@@ -49,9 +51,11 @@ CONTENDERS = {
     "SVD": with_svd,
     **({} if peers.ON_GPU else {"NumPy": with_numpy}),
 }
+# With these, the baddbmm peer also runs in each of the other modes.
+MODES = [mode for mode in peers.MODES if peers.ON_GPU and mode != "eager"]
 
 
-@pytest.mark.parametrize("contender", CONTENDERS)
+@pytest.mark.parametrize("contender", [*CONTENDERS, *MODES])
 @pytest.mark.parametrize(
     "shape",
     [
@@ -72,10 +76,17 @@ CONTENDERS = {
 )
 def test_bjorck(race, shape, contender):
     w = torch.randn(shape, generator=torch.Generator().manual_seed(0)).to(peers.DEVICE)
-    function, iterations = CONTENDERS[contender], fewest_iterations(w)
-    assert error(function(w, iterations)) < TOLERANCE
+    iterations = fewest_iterations(w)
+    if contender in MODES:
+        if "compiled" in contender and shape[1] > 64:
+            pytest.skip("compiling leaves nothing but the same large products")
+        function = peers.compiled(with_baddbmm, contender)
+        run = peers.graphed(partial(function, w, iterations), contender)
+    else:
+        run = partial(CONTENDERS[contender], w, iterations)
+    assert error(run()) < TOLERANCE
     group = f"bjorck, {shape[0]} x ({shape[1]} x {shape[2]})"
-    race(group, contender, lambda: function(w, iterations), target=2 if shape[1] <= 256 else 1)
+    race(group, contender, run, target=2 if shape[1] <= (64 if peers.ON_GPU else 256) else 1)
 
 
 def torchlip_network(inputs, widths):

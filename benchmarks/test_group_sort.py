@@ -19,6 +19,14 @@ CASES = [
     ((37, 3_000), 3_000, torch.float32),
     ((32, 64, 27, 27), 2, torch.float32),
 ]
+if peers.ON_GPU:  # where the host's part of a call outlasts all of the above
+    CASES = [
+        *[((rows, 256), 2, torch.float32) for rows in (4_096, 65_536)],
+        *[((1_048_576, 256), size, torch.float32) for size in (2, 4, 8, 32, 256)],
+        ((1_048_576, 256), 2, torch.bfloat16),
+        ((1_048_576, 255), 5, torch.float32),
+        ((4_096, 64, 27, 27), 2, torch.float32),
+    ]
 
 
 def pairs(x):

@@ -48,7 +48,10 @@ def test_paper_round(race, size, columns, contender):
         step = peers.critic_stepper(critic, rows, mass, contender)
         objectives = [float(step()) for _ in range(20)]
         assert objectives[-1] > objectives[0]
-        race(group, contender, step, times=STEPS * picks, **details)
+        # A GPU is waited for once in many steps, as it is in a round.
+        steps = STEPS if peers.ON_GPU else 1
+        run = lambda: [step() for _ in range(steps)]  # noqa: E731
+        race(group, contender, run, times=STEPS * picks / steps, **details)
 
 
 @pytest.mark.parametrize("size", [20_000, 200_000])
