@@ -19,7 +19,7 @@ from warfast.pool.arrays import Floats, Positions, as_positions, check_same_orde
 from warfast.pool.copies import next_in_line
 from warfast.pool.ledger import Ledger
 from warfast.pool.pool import SMALL_ROWS, Pool
-from warfast.pool.ranks import Ranks
+from warfast.pool.ranks import Ranks, open_shard
 from warfast.pool.table import Table
 from warfast.saving import Saved, State
 from warfast.strategies import WAR, Beliefs, Round, Sampling, Strategy
@@ -68,7 +68,9 @@ class ActiveLearner:
         self._backend, self._ranks = backends.handle(backend, device), Ranks(group)
         self._ranks.agree(f"a new learner with the seed {seed}")
         scaling, with_raw = self._model.input_scaling, self._model.takes_raw_inputs
-        self._pool = Pool(X, self._ranks, device, scaling, with_raw)
+        shard = open_shard(X, self._ranks)
+        self._check_size(shard.pool_rows)
+        self._pool = Pool(shard, self._ranks, device, scaling, with_raw)
         self._whole: views.View | None = None
 
         def own_labels() -> Ledger:
@@ -150,7 +152,7 @@ class ActiveLearner:
         state, left = self._state, self._pool.size - len(self._ledger.closed)
         if (count := min(checks.whole_number("count", count, 0), left)) == 0:
             return np.empty(0, np.int64)
-        limits.check(count, limits.BATCH, "rows in a batch", "ask several times")
+        limits.check_batch(count)
         rng, memory = Stream.STRATEGY.generator(state.rounds, self._seed), deepcopy(state.memory)
         pick = partial(self._pick, self._view(count, rng), count, rng, memory)
         # Processors of different kinds round differently, so the first rank's picks stand.
@@ -212,6 +214,16 @@ class ActiveLearner:
     def _ledger(self) -> Ledger:
         return self._state.ledger
 
+    @property
+    def _sampling(self) -> Sampling:
+        return getattr(self._strategy, "sampling", Sampling())
+
+    def _check_size(self, rows: int) -> None:
+        """A strategy that never samples needs the whole pool in one process's memory."""
+        if self._sampling.above == math.inf:
+            most = limits.EXACT_ROWS if self._ranks.count == 1 else SMALL_ROWS
+            limits.check(rows, most, "rows for an exact strategy", "drop exact=True")
+
     def _change(self, name: str, *arguments: Any) -> None:
         """Ranks may give the same rows, or each its own."""
         ledger = self._ledger
@@ -233,11 +245,8 @@ class ActiveLearner:
         self._state, self._lessons = state, Lessons(*settings, state.ledger, state.carried)
 
     def _view(self, count: int, rng: np.random.Generator) -> views.View:
-        above, weigh, fewest_labels = getattr(self._strategy, "sampling", Sampling())
-        if self._ranks.count > 1 and above == math.inf:
-            limits.check(self._pool.size, SMALL_ROWS, "rows on several ranks", "drop exact=True")
+        above, weigh, fewest_labels = self._sampling
         if self._pool.size <= above:
-            limits.check(self._pool.size, limits.EXACT_ROWS, "rows in memory", "drop exact=True")
             self._whole = self._whole or views.whole(self._pool)
             return self._whole
         if weigh is None or len(self._ledger.labelled) < fewest_labels:
@@ -291,6 +300,8 @@ def select(
     This is one `ask` of a new `ActiveLearner`, which describes the arguments. `predictions`, a
     committee's own for the pool as members x rows (x targets), can take the place of `model`.
     """
+    if checks.whole_number("count", count, 0) > limits.BATCH and group is None:
+        limits.check_batch(min(count, Table(X, "X").rows))
     if predictions is not None:
         if model is not None:
             raise ValueError("give a model or its predictions, not both")

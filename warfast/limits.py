@@ -9,3 +9,7 @@ EXACT_ROWS = 10_000_000
 def check(count: int, most: int, what: str, advice: str) -> None:
     if count > most:
         raise ValueError(f"{count:,} {what} are past the limit of {most:,}: {advice}")
+
+
+def check_batch(count: int) -> None:
+    check(count, BATCH, "rows in a batch", "ask several times")

@@ -42,6 +42,21 @@ def as_modules(members):
         yield nn.Sequential(Scale(scales), *layers)
 
 
+def select(modules, taken, free, count):
+    with contextlib.redirect_stdout(io.StringIO()):
+        picks, _ = select_batch(
+            count,
+            modules,
+            {"train": TensorFeatureData(taken), "pool": TensorFeatureData(free)},
+            y_train=None,
+            base_kernel="grad",
+            kernel_transforms=[("ens", []), ("rp", [512])],
+            selection_method="lcmd",
+            sel_with_train=True,
+        )
+    return picks
+
+
 class LCMD:
     learner = None
     """Set by the caller: LCMD looks inside the model, which no strategy of the package does."""
@@ -54,19 +69,4 @@ class LCMD:
         else:
             modules = predictor.modules
         free = state.candidates.nonzero()[:, 0]
-        data = {
-            "train": TensorFeatureData(rows[state.taken]),
-            "pool": TensorFeatureData(rows[free]),
-        }
-        with contextlib.redirect_stdout(io.StringIO()):
-            picks, _ = select_batch(
-                count,
-                modules,
-                data,
-                y_train=None,
-                base_kernel="grad",
-                kernel_transforms=[("ens", []), ("rp", [512])],
-                selection_method="lcmd",
-                sel_with_train=True,
-            )
-        return free[picks]
+        return free[select(modules, rows[state.taken], rows[free], count)]

@@ -10,18 +10,21 @@ if TYPE_CHECKING:
 _ADVICE = ". Correct it, drop the column, or give it the type 'category'"
 
 
-def needs_encoding(X: Any) -> bool:
+def _needs_encoding(X: Any) -> bool:
     if not (hasattr(X, "iloc") and X.ndim == 2 and len(X)):
         return False
     return any(dtype.kind not in "biufc" for dtype in X.dtypes) or bool(X.isna().any(axis=None))
 
 
-def fit_encoder(frame: Any) -> tuple["Encoder", Table]:
+def as_pool(X: Any) -> Table:
+    """With an encoder that is fitted to it, if it needs one."""
+    if not _needs_encoding(X):
+        return Table(X, "X")
     from warfast.tables.encoder import Encoder
     from warfast.tables.sheet import Sheet
 
-    encoder, features = Encoder.fit(Sheet("X", frame), frame.columns, advice=_ADVICE)
-    return encoder, _standing_for(frame, features)
+    encoder, features = Encoder.fit(Sheet("X", X), X.columns, advice=_ADVICE)
+    return _standing_for(X, features, encoder)
 
 
 def encoded(frame: Any, encoder: "Encoder") -> Table:
@@ -29,10 +32,10 @@ def encoded(frame: Any, encoder: "Encoder") -> Table:
 
     if not hasattr(frame, "iloc"):
         raise TypeError(f"X must be a DataFrame like the pool, not a {type(frame).__name__}")
-    return _standing_for(frame, encoder(Sheet("X", frame)))
+    return _standing_for(frame, encoder(Sheet("X", frame)), encoder)
 
 
-def _standing_for(frame: Any, features: Any) -> Table:
+def _standing_for(frame: Any, features: Any, encoder: "Encoder") -> Table:
     table = Table(features, "X")
-    table.frame, table.names = frame, list(frame.columns)
+    table.frame, table.names, table.encoder = frame, list(frame.columns), encoder
     return table

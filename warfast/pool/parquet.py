@@ -37,6 +37,8 @@ class ParquetFiles:
         self._groups: list[tuple[str, int, int]] = []  # a file, a row group in it, and its start
         rows, types = 0, {np.dtype(np.float32)}
         for path in self.files:
+            if columns is None and set(found := _data_columns(path)) != set(self.columns):
+                raise ValueError(f"{path} has the columns {found}, not {self.columns}")
             with _opened(path) as file:
                 types |= _number_types(path, file.schema_arrow, self.columns)
                 for group in range(file.num_row_groups):

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from warfast import limits
 from warfast.pool import frames
 from warfast.pool.arrays import Floats, Positions, in_column_order
 from warfast.pool.copies import hashes, scrambled
@@ -42,24 +41,21 @@ class Inputs:
 
 
 class Pool:
-    """With several ranks, `X` is this one's shard. They make it, and call `take`, together.
+    """All ranks make it, and call `take`, together.
 
     `scaling_for` is given a sample of the rows, and each column's extremes if it is not all.
     """
 
     def __init__(
         self,
-        X: Any,
+        shard: Table,
         ranks: Ranks,
         device: torch.device,
         scaling_for: Callable[[Floats], Scaling],
         with_raw: bool,
     ) -> None:
         self.ranks, self.device, self._with_raw = ranks, device, with_raw
-        self.encoder = None
-        if ranks.count == 1 and frames.needs_encoding(X):
-            self.encoder, X = frames.fit_encoder(X)
-        self.shard, self.size = _open_shard(X, ranks)
+        self.shard, self.size, self.encoder = shard, shard.pool_rows, shard.encoder
         self.columns, self.names = self.shard.columns, self.shard.names
         if self.size <= SMALL_ROWS:
             self.shard.keep_a_copy()
@@ -139,32 +135,6 @@ class Pool:
         parts = values.split(_SAMPLE_CELLS // self.columns)  # bounds the float64 copy
         scaled = [self._scaling.apply(part, self.device) for part in parts]
         return Inputs(scaled[0] if len(scaled) == 1 else torch.cat(scaled), positions, frame)
-
-
-def _open_shard(X: Any, ranks: Ranks) -> tuple[Table, int]:
-    """This rank's rows, and the number of all ranks' rows."""
-    own: list[Table] = []
-
-    def describe() -> list[tuple[int, int, list[Any] | None]]:
-        if ranks.count == 1 or not (X is None or (isinstance(X, list) and not X)):
-            own.append(X if isinstance(X, Table) else Table(X, "X"))
-        return [(table.rows, table.columns, table.names) for table in own]
-
-    shards = ranks.gather("opening X", describe)
-    sizes = [sum(rows for rows, _, _ in shard) for shard in shards]
-    if not sum(sizes):
-        raise ValueError("X is empty: it has no rows")
-    (_, columns, names), *others = (each for shard in shards for each in shard if each[0])
-    for _, other_columns, other_names in others:
-        if (other_columns, other_names) != (columns, names):
-            raise ValueError(
-                f"the shards of X must have the same columns, but one has {names or columns} "
-                f"and another {other_names or other_columns}"
-            )
-    limits.check(columns, limits.COLUMNS, "columns", "reduce them first, or transpose X")
-    table = own[0] if sizes[ranks.rank] else Table(np.empty((0, columns), np.float32), "X")
-    table.offset, table.names = sum(sizes[: ranks.rank]), names
-    return table, sum(sizes)
 
 
 def _joined(parts: tuple[Any, ...]) -> Any:

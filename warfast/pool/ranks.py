@@ -1,10 +1,16 @@
 """The processes that share a pool: those of a torch.distributed group, or this one alone."""
 
 import pickle
+import weakref
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import numpy as np
 import torch.distributed as dist
+
+from warfast import limits
+from warfast.pool import frames
+from warfast.pool.table import Table
 
 T = TypeVar("T")
 
@@ -15,7 +21,8 @@ class Ranks:
             raise TypeError(
                 f"group must be a torch.distributed group with this rank, not {group!r}"
             )
-        self.group = group
+        # A group that outlives destroy_process_group aborts the process as it ends.
+        self._group = None if group is None else weakref.ref(group)
         self.rank, self.count = (0, 1) if group is None else (group.rank(), group.size())
 
     def agree(self, step: str) -> None:
@@ -26,15 +33,17 @@ class Ranks:
 
         `step` describes what they are doing, on which they must agree.
         """
-        if self.count == 1:
+        if self._group is None:
             return [work()]
+        if (group := self._group()) is None:
+            raise RuntimeError("this learner's process group has been destroyed")
         failure = None
         try:
             message = pickle.dumps(work())
         except (Exception, KeyboardInterrupt) as error:
             failure, message = error, b""
         answers: list[Any] = [None] * self.count
-        dist.all_gather_object(answers, (step, _portable(failure), message), self.group)
+        dist.all_gather_object(answers, (step, _portable(failure), message), group)
         if failure is not None:
             raise failure
         for rank, (their_step, their_failure, _) in enumerate(answers):
@@ -47,6 +56,34 @@ class Ranks:
                     f"and rank {rank} at {their_step}"
                 )
         return [pickle.loads(message) for _, _, message in answers]
+
+
+def open_shard(X: Any, ranks: Ranks) -> Table:
+    """This rank's rows, which know their place among all ranks' rows."""
+    own: list[Table] = []
+
+    def describe() -> list[tuple[int, int, list[Any] | None]]:
+        if ranks.count == 1:
+            own.append(frames.as_pool(X))
+        elif not (X is None or (isinstance(X, list) and not X)):
+            own.append(Table(X, "X"))
+        return [(table.rows, table.columns, table.names) for table in own]
+
+    shards = ranks.gather("opening X", describe)
+    sizes = [sum(rows for rows, _, _ in shard) for shard in shards]
+    if not sum(sizes):
+        raise ValueError("X is empty: it has no rows")
+    (_, columns, names), *others = (each for shard in shards for each in shard if each[0])
+    for _, other_columns, other_names in others:
+        if (other_columns, other_names) != (columns, names):
+            raise ValueError(
+                f"the shards of X must have the same columns, but one has {names or columns} "
+                f"and another {other_names or other_columns}"
+            )
+    limits.check(columns, limits.COLUMNS, "columns", "reduce them first, or transpose X")
+    table = own[0] if sizes[ranks.rank] else Table(np.empty((0, columns), np.float32), "X")
+    table.offset, table.pool_rows, table.names = sum(sizes[: ranks.rank]), sum(sizes), names
+    return table
 
 
 def _portable(error: BaseException | None) -> tuple[type[BaseException], str] | None:

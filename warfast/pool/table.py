@@ -31,8 +31,7 @@ class Table:
     def __init__(self, values: Any, name: str) -> None:
         self.name, values = name, opened(values)
         self.frame = values if hasattr(values, "iloc") else None
-        self.offset = 0
-        """The position of its first row in the pool, of which it may be a shard."""
+        self.encoder: Any = None  # what made numbers of the frame, if it held more
         self._source = _as_source(values, name)
         self.names = column_names(values)
         shape = tuple(self._source.shape)
@@ -44,6 +43,7 @@ class Table:
                 "Use reshape(-1, 1) for one column, or reshape(1, -1) for one row."
             )
         self.rows, self.columns = shape
+        self.offset, self.pool_rows = 0, self.rows  # for a shard: its start, and all shards' rows
         if self.columns == 0:
             raise ValueError(f"{name} is empty: it has no columns")
 

@@ -50,6 +50,9 @@ class Round:
     def label_count(self) -> int:
         return int(self.labelled.sum())
 
+    def take(self, picks: Tensor) -> None:
+        self.candidates[picks], self.taken[picks] = False, True
+
 
 class Sampling(NamedTuple):
     """What a strategy sees of a large pool."""

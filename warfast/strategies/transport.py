@@ -13,6 +13,7 @@ from warfast import checks
 from warfast.pool.pool import SMALL_ROWS
 from warfast.strategies.kmeans import kmeans_rows
 from warfast.strategies.picking import doubt, in_parts, weighted_sample, without_outliers
+from warfast.strategies.regions import rare_regions
 from warfast.strategies.round import FEWEST_LABELS, Round, Sampling, squared_disagreement
 
 _SAMPLE_ROWS = 2048
@@ -42,15 +43,15 @@ class Transport:
         # The predictions count for as much as all the inputs together.
         points = torch.cat([_normalised(state, each) for each in (state.view.rows, values)], 1)
 
-        picks = []
-        for part in in_parts(count, _PICKS_FROM_A_SAMPLE):
+        picks = [rare_regions(state, state.view.rows, disagreement, count)]
+        for part in in_parts(count - len(picks[0]), _PICKS_FROM_A_SAMPLE):
             free = state.candidates.nonzero()[:, 0]
             drawn, standing = weighted_sample(weights[free], _SAMPLE_ROWS, state.rng)
             sample = points[free[drawn]]
             gaps = state.backend.nearest(sample, points[state.taken])[0]
             best = best_gains(sample, standing, gaps, part)
             picks.append(free[drawn[best]])
-            state.candidates[picks[-1]], state.taken[picks[-1]] = False, True
+            state.take(picks[-1])
         return torch.cat(picks)
 
 

@@ -14,6 +14,7 @@ from warfast.models.critic import new_critic
 from warfast.pool.pool import SMALL_ROWS
 from warfast.strategies.kmeans import kmeans_rows
 from warfast.strategies.picking import doubt, in_parts, weighted_sample, without_outliers
+from warfast.strategies.regions import rare_regions
 from warfast.strategies.round import (
     FEWEST_LABELS,
     PAPERS_FEWEST_LABELS,
@@ -76,17 +77,18 @@ class WAR:
     def pick(self, state: Round, count: int) -> Tensor:
         if state.label_count < self.fewest_labels:
             return kmeans_rows(state, count, self.exact)
-        rows, merit = state.view.rows, self._merit(state)
-        rows = rows if self.exact else _narrowed(rows)
+        rows = state.view.rows if self.exact else _narrowed(state.view.rows)
+        uncertainty = self._uncertainty(state)
+        merit = without_outliers(state, uncertainty, self.alpha, self.exact)
         if "critic" not in state.memory:
             state.memory["critic"] = new_critic(rows, self.constraint, state.rng)
 
-        picks = []
-        for part in in_parts(count, _PICKS_FROM_A_LIST):
+        picks = [] if self.exact else [rare_regions(state, rows, uncertainty, count)]
+        for part in in_parts(count - sum(map(len, picks)), _PICKS_FROM_A_LIST):
             free = state.candidates.nonzero()[:, 0]
             listed = free if self.exact else _shortlist(state, free, merit, part)
             picks.append(self._pick_from(state, rows, listed, merit[listed], part))
-            state.candidates[picks[-1]], state.taken[picks[-1]] = False, True
+            state.take(picks[-1])
         return torch.cat(picks)
 
     def _pick_from(
@@ -121,13 +123,13 @@ class WAR:
             taken.zero_()[kept] = len(rows) / _MOST_TAKEN
         return typical.float() / typical.sum(), taken
 
-    def _merit(self, state: Round) -> Tensor:
+    def _uncertainty(self, state: Round) -> Tensor:
         rows, backend = state.view.rows, state.backend
         values, uncertainty = state.beliefs()
         if self.uncertainty == "loss-bound":
             distance, nearest = backend.nearest(rows, rows[state.labelled])
             uncertainty = ((values - values[state.labelled][nearest]).norm(dim=1) + distance) ** 2
-        return without_outliers(state, uncertainty, self.alpha, self.exact)
+        return uncertainty
 
 
 def _shortlist(state: Round, free: Tensor, merit: Tensor, count: int) -> Tensor:
