@@ -1,3 +1,3 @@
-from warfast.cli import app
+from warfast.cli import main
 
-app(prog_name="warfast")
+main()

@@ -9,11 +9,10 @@ from typing import Self
 import numpy as np
 
 from warfast.campaign.labels import Entries, read_entries
-from warfast.pool.arrays import Floats
 from warfast.tables.columns import ID, Column, LeftOut
 from warfast.tables.encoder import Encoder
 from warfast.tables.reading import read_sheet
-from warfast.tables.sheet import GAPS, Sheet, as_text, plain
+from warfast.tables.sheet import GAPS, Floats, Sheet, as_text, plain
 
 _IGNORED, _OUTPUT = LeftOut("ignored"), LeftOut("an earlier prediction")
 

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from warfast.pool.arrays import Floats, Mask, Positions
 from warfast.tables.numbers import holds_numbers, read_numbers
-from warfast.tables.sheet import Sheet, as_text
+from warfast.tables.sheet import Floats, Mask, Positions, Sheet, as_text
+
+_SKIP = [word + end for word in ("skip", "Skip", "SKIP") for end in ("", ".")]
 
 
 class Entries(NamedTuple):
@@ -28,7 +29,7 @@ def read_entries(sheet: Sheet, rows: Positions, targets: list[str]) -> Entries:
             continue
         with sheet.locating(column, ". For a failed measurement, write skip") as cells:
             if not holds_numbers(cells):
-                skips = as_text(cells).str.fullmatch(r"\s*skip\.?\s*", case=False).to_numpy(bool)
+                skips = as_text(cells).isin(_SKIP).to_numpy(bool)
                 cells, skipped = as_text(cells).mask(skips, ""), skipped | skips
             values[:, index] = read_numbers(cells, sheet.decimal_comma)
     return Entries(sheet, rows, values, skipped)

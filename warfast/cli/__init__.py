@@ -1,5 +1,7 @@
 """The `warfast` command. Each command imports what it needs, so that `--help` is instant."""
 
+import atexit
+import gc
 import json
 
 import typer
@@ -36,3 +38,10 @@ def info(as_json: JsonFlag = False) -> None:
         text = ", ".join(value) if isinstance(value, list) else str(value or "")
         grid.add_row(name.replace("_", " "), text or "none")
     out.print(grid)
+
+
+def main() -> None:
+    # Sweeping torch's objects for cycles, as it loads and again at exit, takes a third of a second.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
+    app(prog_name="warfast")

@@ -1,6 +1,8 @@
 """`warfast ask`, `status` and `predict`."""
 
+import importlib
 import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -21,7 +23,6 @@ from warfast.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from warfast.campaign.batches import Batches
     from warfast.campaign.candidates import Candidates
 
 _USUAL_FOLDER = Path("batches")
@@ -38,7 +39,7 @@ Seed = Annotated[int, typer.Option(min=0, help="Decides every random draw.")]
 
 
 def ask(
-    pool: Pool,
+    path: Pool,
     target: Targets,
     count: Annotated[int, typer.Option("--count", "-n", min=1, help="How many rows.")] = 20,
     folder: Folder = _USUAL_FOLDER,
@@ -50,26 +51,27 @@ def ask(
     backend: Backend = "auto",
 ) -> None:
     """Write the rows to label next to a new batch file."""
-    from warfast.campaign.campaign import Campaign
-    from warfast.tables.writing import write_table
-
     with plain_errors():
-        candidates, batches = _open(pool, folder, target, key, ignore, keep)
-        with batches.locked():
-            campaign = Campaign.read(candidates, batches, seed, backend)
+        pool = _read_pool(path, target, key, ignore, keep)
+        from warfast.campaign.batches import Batches
+        from warfast.campaign.campaign import Campaign
+        from warfast.tables.writing import write_table
+
+        with (batches := Batches(folder)).locked():
+            campaign = Campaign.read(pool, batches, seed, backend)
             log.print(campaign.describe())
             if not campaign.counts()["free"]:
                 log.print("The pool is used up: no batch was written.")
                 return
-            batch, path = campaign.next_batch(count, strategy), batches.next_path()
-            write_table(batch, path, candidates.sheet.decimal_comma)
+            batch, file = campaign.next_batch(count, strategy), batches.next_path()
+            write_table(batch, file, pool.sheet.decimal_comma)
     last = " The pool is now used up." if len(batch) == campaign.counts()["free"] else ""
-    todo = f"Fill in {', '.join(candidates.targets)}, or write skip."
-    out.print(f"Wrote {len(batch):,} row(s) to {path}. {todo}{last}", soft_wrap=True)
+    todo = f"Fill in {', '.join(pool.targets)}, or write skip."
+    out.print(f"Wrote {len(batch):,} row(s) to {file}. {todo}{last}", soft_wrap=True)
 
 
 def status(
-    pool: Pool,
+    path: Pool,
     target: Targets,
     folder: Folder = _USUAL_FOLDER,
     key: Key = None,
@@ -82,12 +84,15 @@ def status(
 ) -> None:
     """Can I stop? Count the labels, and estimate the error and whether it is still falling."""
     _require(folder)
-    from warfast.campaign.campaign import Campaign
-    from warfast.campaign.errors import error_curves
-    from warfast.cli import status_report
 
     with plain_errors():
-        campaign = Campaign.read(*_open(pool, folder, target, key, ignore, keep), seed, backend)
+        pool = _read_pool(path, target, key, ignore, keep)
+        from warfast.campaign.batches import Batches
+        from warfast.campaign.campaign import Campaign
+        from warfast.campaign.errors import error_curves
+        from warfast.cli import status_report
+
+        campaign = Campaign.read(pool, Batches(folder), seed, backend)
         curves = error_curves(campaign)
         if as_json:
             print(json.dumps(status_report.as_dict(campaign, curves), indent=2))
@@ -100,7 +105,7 @@ def status(
 
 
 def predict(
-    pool: Pool,
+    path: Pool,
     target: Targets,
     output: Annotated[
         Path,
@@ -121,17 +126,19 @@ def predict(
 ) -> None:
     """Write the pool in its order, with the labels so far, predictions and their spreads."""
     _require(folder)
-    from warfast.campaign.campaign import Campaign
-    from warfast.tables.writing import write_table
-
     with plain_errors():
-        candidates, batches = _open(pool, folder, target, key, ignore, keep)
-        if batches.holds(output) or (output.exists() and output.samefile(pool)):
+        pool = _read_pool(path, target, key, ignore, keep)
+        from warfast.campaign.batches import Batches
+        from warfast.campaign.campaign import Campaign
+        from warfast.tables.writing import write_table
+
+        batches = Batches(folder)
+        if batches.holds(output.resolve()) or (output.exists() and output.samefile(path)):
             raise ValueError(f"{output} is the pool or a batch file: write to another name")
-        campaign = Campaign.read(candidates, batches, seed, backend)
+        campaign = Campaign.read(pool, batches, seed, backend)
         log.print(campaign.describe())
-        write_table(campaign.predictions(), output, candidates.sheet.decimal_comma)
-    out.print(f"Wrote {len(candidates.sheet):,} row(s) to {output}.", soft_wrap=True)
+        write_table(campaign.predictions(), output, pool.sheet.decimal_comma)
+    out.print(f"Wrote {len(pool.sheet):,} row(s) to {output}.", soft_wrap=True)
 
 
 def _require(folder: Path) -> None:
@@ -140,17 +147,20 @@ def _require(folder: Path) -> None:
         raise typer.BadParameter(f"the folder {folder} does not exist", param_hint="--batches")
 
 
-def _open(
-    pool: Path,
-    folder: Path,
+def _read_pool(
+    path: Path,
     targets: list[str],
     key: str | None,
     ignore: list[str] | None,
     keep: list[str] | None,
-) -> tuple["Candidates", "Batches"]:
-    from warfast.campaign.batches import Batches
+) -> "Candidates":
+    """Torch loads meanwhile, which takes as long as reading a million rows."""
     from warfast.campaign.candidates import Candidates, Roles
 
-    candidates = Candidates.read(pool, Roles(targets, key, ignore or [], keep or []))
-    log.print(candidates.describe())
-    return candidates, Batches(folder)
+    with ThreadPoolExecutor(1) as thread:
+        reading = thread.submit(
+            Candidates.read, path, Roles(targets, key, ignore or [], keep or [])
+        )
+        importlib.import_module("torch")
+    log.print(reading.result().describe())
+    return reading.result()

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from warfast.tables.dates import read_dates
 from warfast.tables.numbers import read_numbers
-from warfast.tables.sheet import GAPS, as_text
+from warfast.tables.sheet import GAPS, Floats, Mask, as_text
 
-Features = list[NDArray[np.float64] | NDArray[np.bool_]]
+Features = list[NDArray[Any]]
 
 _MOST_INDICATORS = 32
+_YEAR = 365.2425
 
 
 @dataclass(frozen=True)
@@ -26,14 +27,14 @@ class Filling:
     gaps: int
 
     @classmethod
-    def of(cls, values: NDArray[np.float64]) -> Self:
+    def of(cls, values: Floats) -> Self:
         known = values[~np.isnan(values)]
         return cls(float(np.median(known[:: len(known) // 10_000 + 1])), len(values) - len(known))
 
-    def __call__(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
-        return np.where(np.isnan(values), self.median, values)
+    def __call__(self, values: Floats) -> Floats:
+        return np.where(gaps, self.median, values) if (gaps := np.isnan(values)).any() else values
 
-    def indicator(self, values: NDArray[np.float64]) -> Features:
+    def indicator(self, values: Floats) -> Features:
         return [np.isnan(values)] if self.gaps else []
 
     def __str__(self) -> str:
@@ -48,7 +49,7 @@ class Numbers:
     def features(self, cells: pd.Series) -> Features:
         return self.of_values(read_numbers(cells, self.decimal_comma))
 
-    def of_values(self, values: NDArray[np.float64]) -> Features:
+    def of_values(self, values: Floats) -> Features:
         return [self.filling(values), *self.filling.indicator(values)]
 
     def __str__(self) -> str:
@@ -65,16 +66,18 @@ class Dates:
     def features(self, cells: pd.Series) -> Features:
         return self.of_values(as_days(read_dates(cells, self.date_format)))
 
-    def of_values(self, days: NDArray[np.float64]) -> Features:
+    def of_values(self, days: Floats) -> Features:
         filled = self.filling(days)
-        weekday = (filled // 1 + 3) % 7  # 1970 began on a Thursday
-        return [filled, filled % 365.2425, weekday, filled % 1, *self.filling.indicator(days)]
+        whole = np.floor(filled)
+        weekday = (whole.astype(np.int64) + 3) % 7  # 1970 began on a Thursday
+        season = filled - _YEAR * np.floor(filled / _YEAR)
+        return [filled, season, weekday, filled - whole, *self.filling.indicator(days)]
 
     def __str__(self) -> str:
         return f"dates{self.filling}"
 
 
-def as_days(dates: pd.DatetimeIndex) -> NDArray[np.float64]:
+def as_days(dates: pd.DatetimeIndex) -> Floats:
     """Since 1970."""
     return np.asarray((dates.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "D"))
 
@@ -88,9 +91,9 @@ class Categories:
     def features(self, cells: pd.Series) -> Features:
         codes, distinct = as_text(cells).factorize()
         places = pd.Index(self.names).get_indexer([category(cell) for cell in distinct.tolist()])
-        return [pattern[places][codes] for pattern in self._patterns()]
+        return list(self._patterns()[:, places].take(codes, axis=1))
 
-    def _patterns(self) -> NDArray[np.bool_]:
+    def _patterns(self) -> Mask:
         """Features x categories, and last the pattern of an unknown one."""
         count = len(self.names)
         if count <= _MOST_INDICATORS:

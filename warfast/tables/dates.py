@@ -50,7 +50,8 @@ def read_dates(cells: pd.Series, date_format: str | None) -> pd.DatetimeIndex:
     """The time on the clock, with NaT for a gap. Text with an offset is taken to UTC."""
     if pd.api.types.infer_dtype(cells) in ("datetime64", "datetime", "date"):
         return pd.DatetimeIndex(cells).tz_localize(None)
-    codes, distinct = as_text(cells).str.strip().factorize()
+    codes, distinct = as_text(cells).factorize()
+    distinct = distinct.str.strip()
     dates = _parse(distinct, date_format or _ISO)
     if (words := np.asarray(dates.isna() & ~distinct.isin(GAPS))).any():
         raise CellError(int(words[codes].argmax()), "is not a date like the others in its column")

@@ -96,7 +96,8 @@ def _without_comments(head: list[Record]) -> list[Record]:
 
 def _row_for_each_line(text: str, separator: str, layout: Layout) -> pd.DataFrame | None:
     """The cells by Arrow's reader, ten times as fast, if the lines are just the table's rows."""
-    if '"' in text and ' "' in text and re.search(f'(^|[{separator}]) +"', text, re.MULTILINE):
+    quoted = '"' in text
+    if quoted and ' "' in text and re.search(f'(^|[{separator}]) +"', text, re.MULTILINE):
         return None  # Arrow would keep these quotes as text
     names = [str(index) for index in range(len(layout.names))]
     try:
@@ -104,7 +105,7 @@ def _row_for_each_line(text: str, separator: str, layout: Layout) -> pd.DataFram
             pa.py_buffer(text.encode()),
             pa.csv.ReadOptions(column_names=names, skip_rows=layout.first_line - 1),
             pa.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
+                delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False
             ),
             pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
         )
@@ -112,5 +113,6 @@ def _row_for_each_line(text: str, separator: str, layout: Layout) -> pd.DataFram
         return None
     if table.num_rows != text.count("\n") - layout.first_line + 1:
         return None
-    trimmed = pa.table([pc.utf8_trim_whitespace(column) for column in table.columns], names)
-    return trimmed.to_pandas(types_mapper=lambda _: TEXT)
+    if not text.isascii() or any(space in text for space in " \t".replace(separator, "")):
+        table = pa.table([pc.utf8_trim_whitespace(column) for column in table.columns], names)
+    return table.to_pandas(types_mapper=lambda _: TEXT)

@@ -6,11 +6,10 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from warfast.tables.columns import ID, Column, Features, Numbers
 from warfast.tables.recognising import counts_the_rows, recognise
-from warfast.tables.sheet import Sheet
+from warfast.tables.sheet import Floats, Sheet
 
 _SAMPLE_ROWS = 10_000
 
@@ -22,7 +21,7 @@ class Encoder:
     @classmethod
     def fit(
         cls, sheet: Sheet, names: Iterable[str], keep: Collection[str] = (), advice: str = ""
-    ) -> tuple[Self, NDArray[np.float64]]:
+    ) -> tuple[Self, Floats]:
         """An encoder for these columns of the sheet, and the sheet's features.
 
         Args:
@@ -44,7 +43,7 @@ class Encoder:
             raise ValueError(f"{sheet.name} has no column to predict from ({found_in})")
         return cls(columns), _stacked(features.values())
 
-    def __call__(self, sheet: Sheet) -> NDArray[np.float64]:
+    def __call__(self, sheet: Sheet) -> Floats:
         """The features of other rows that have the same columns."""
         features = []
         for name, column in self.columns.items():
@@ -61,5 +60,5 @@ def _is_row_number(name: str, features: dict[str, Features]) -> bool:
     return bool(others) and pd.DataFrame(np.transpose(others)).duplicated().mean() < 0.1
 
 
-def _stacked(features: Iterable[Features]) -> NDArray[np.float64]:
+def _stacked(features: Iterable[Features]) -> Floats:
     return np.array([feature for column in features for feature in column], np.float64).T

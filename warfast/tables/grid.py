@@ -4,11 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from warfast.tables.layout import Layout, Record
 from warfast.tables.numbers import shows_decimal_comma
-from warfast.tables.sheet import TEXT, Sheet, plain
+from warfast.tables.sheet import TEXT, Positions, Sheet, plain
 
 _SAMPLE_ROWS = 1000
 _BLOCK_ROWS = 1 << 14
@@ -33,7 +32,7 @@ def sheet_of_records(name: str, records: Iterable[Record], layout: Layout) -> Sh
     return as_sheet(name, pd.concat(blocks), np.array(lines, np.int64), layout)
 
 
-def as_sheet(name: str, cells: pd.DataFrame, lines: NDArray[np.int64], layout: Layout) -> Sheet:
+def as_sheet(name: str, cells: pd.DataFrame, lines: Positions, layout: Layout) -> Sheet:
     """Without empty rows, or empty columns that have no name."""
     names = [column or f"unnamed {number}" for number, column in enumerate(layout.names, 1)]
     filled = (cells != "").to_numpy(bool)

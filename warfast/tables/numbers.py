@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from warfast.tables.sheet import GAPS, CellError, as_text
+from warfast.tables.sheet import GAPS, CellError, Floats, as_text
 
 _OTHER_MARK = {".": ",", ",": "."}
 _SPELLINGS = {
@@ -44,7 +43,7 @@ def holds_numbers(cells: pd.Series) -> bool:
     return cells.dtype.kind in "biufm"
 
 
-def read_numbers(cells: pd.Series, decimal_comma: bool) -> NDArray[np.float64]:
+def read_numbers(cells: pd.Series, decimal_comma: bool) -> Floats:
     """NaN for a gap. Anything else that is not one finite number raises a `CellError`."""
     if cells.dtype.kind == "m":
         cells = cells.dt.total_seconds()
@@ -57,7 +56,7 @@ def read_numbers(cells: pd.Series, decimal_comma: bool) -> NDArray[np.float64]:
     return np.asarray(values)
 
 
-def _from_text(cells: pd.Series, decimal_comma: bool) -> NDArray[np.float64]:
+def _from_text(cells: pd.Series, decimal_comma: bool) -> Floats:
     text = pa.array(cells.mask(cells.isin(GAPS)))
     if not (decimal_comma and cells.str.contains(".", regex=False).any()):
         # Bare digits with the table's own mark, which is nearly every column, need no regex.

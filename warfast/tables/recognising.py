@@ -4,15 +4,14 @@ import re
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from warfast.tables import columns
 from warfast.tables.columns import Categories, Column, Dates, Features, Filling, Numbers, category
 from warfast.tables.dates import choose_format, date_formats, read_dates
 from warfast.tables.numbers import holds_numbers, read_numbers, readings
-from warfast.tables.sheet import GAPS, CellError, as_text, plain
+from warfast.tables.sheet import GAPS, CellError, Floats, as_text, plain
 
-_SAMPLE_CELLS = 200
+_SAMPLE_CELLS, _HEAD_ROWS = 200, 20_000
 _FEW_CATEGORIES, _MOST_CATEGORIES = 20, 1000
 _SENTENCE_WORDS = 4
 _UNNAMED = re.compile(r"unnamed:? \d+|index level \d+")
@@ -55,7 +54,7 @@ def recognise(
     return numbers, numbers.of_values(values)
 
 
-def counts_the_rows(values: NDArray[np.float64]) -> bool:
+def counts_the_rows(values: Floats) -> bool:
     """0, 1, 2… or 1, 2, 3…, in any order."""
     start = values.min()
     if start not in (0, 1) or values.max() != start + len(values) - 1:
@@ -66,7 +65,7 @@ def counts_the_rows(values: NDArray[np.float64]) -> bool:
 def _sample(cells: pd.Series) -> list[str]:
     """Filled cells from the whole length of the column."""
     spaced = as_text(cells.iloc[:: len(cells) // _SAMPLE_CELLS + 1]).tolist()
-    if len(GAPS.intersection(spaced)) and len(cells) > _SAMPLE_CELLS:
+    if 2 * sum(cell in GAPS for cell in spaced) > len(spaced):
         filled = (text := as_text(cells))[~text.isin(GAPS)]
         spaced = filled.iloc[:: len(filled) // _SAMPLE_CELLS + 1].tolist()
     return [cell.strip() for cell in spaced if cell.strip() not in GAPS]
@@ -79,7 +78,7 @@ def _mostly_numbers(sample: list[str]) -> bool:
     return by_cells or 2 * len(numbers) > len(set(sample))
 
 
-def _is_id(name: str, values: NDArray[np.float64]) -> bool:
+def _is_id(name: str, values: Floats) -> bool:
     words = plain(re.sub(r"(?<=[a-z])(?=I[Dd]$)", " ", name))
     if not _ID_NAME.fullmatch(words) or (values % 1 > 0).any():
         return False
@@ -97,7 +96,10 @@ def _of_dates(cells: pd.Series, formats: list[str]) -> tuple[Column, Features]:
 
 
 def _of_words(cells: pd.Series, keep: bool) -> tuple[Column, Features]:
-    counts = as_text(cells).value_counts(sort=False)
+    counts = as_text(cells.head(_HEAD_ROWS)).value_counts(sort=False)
+    # A million ids need not all be counted.
+    if len(cells) > _HEAD_ROWS and (keep or len(counts) <= 2 * _MOST_CATEGORIES):
+        counts = as_text(cells).value_counts(sort=False)
     if keep or len(counts) <= 2 * _MOST_CATEGORIES:
         counts = counts.groupby([category(cell) for cell in counts.index.tolist()]).sum()
     if len(counts) == 1:
@@ -111,7 +113,7 @@ def _of_words(cells: pd.Series, keep: bool) -> tuple[Column, Features]:
     if not keep and len(filled) > max(most, min(_FEW_CATEGORIES, filled.sum() - 1)):
         if all(map(_WITH_UNIT.fullmatch, sample)):
             raise CellError(int((as_text(cells) != "").argmax()), "is a number with a unit")
-        is_id = words == 1 and 2 * filled.sum() > len(cells)
+        is_id = words == 1 and 2 * filled.sum() > counts.sum()
         return columns.ID if is_id else columns.FREE_TEXT, []
     categories = Categories(tuple(counts.index))
     return categories, categories.features(cells)

@@ -1,13 +1,18 @@
 """A table's cells, with what it takes to say where one of them stands."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+# As in warfast.pool.arrays, which would import torch.
+Floats = NDArray[np.float64]
+Positions = NDArray[np.int64]
+Mask = NDArray[np.bool_]
 
 TEXT = pd.StringDtype("pyarrow")
 _GAP_WORDS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-")
@@ -37,7 +42,7 @@ class Sheet:
     name: str
     cells: pd.DataFrame
     """Text as it was typed, unless the source has types of its own."""
-    lines: Sequence[int] | NDArray[np.int64] | None = None
+    lines: Positions | None = None
     """Each row's line in the file, if it has lines."""
     decimal_comma: bool = False
     """Whether some number shows that a comma marks decimals here."""
