@@ -228,6 +228,11 @@ def test_a_bad_cell_in_a_batch(batch, column, cell, message):
         state()
 
 
+def test_a_batch_with_every_line_deleted(batch):
+    batch[:0].to_csv(FIRST, index=False)
+    assert state(key="code").counts()["free"] == 200
+
+
 def test_labels_that_conflict(batch):
     batch[3:4].to_csv("batches/batch-002.csv", index=False)
     assert len(known()) == 12
@@ -268,6 +273,7 @@ def test_parquet_and_npy_pools(pool, rng):
         (["status", "--batches", "bathces"], "does not exist"),
         (["ask", "--id", "kind"], "comes twice"),
         (["ask", "--target", "z"], "batch-001.csv has no column named 'z'"),
+        (["ask", "--target", "why"], "rename the target"),
         (["ask", "--strategy", "best"], "unknown strategy"),
     ],
 )

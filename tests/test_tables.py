@@ -130,6 +130,10 @@ def test_several_targets_are_measured_in_their_deviations(read):
     np.testing.assert_allclose(np.std(labels, axis=0), 1)
 
 
+def test_a_name_may_begin_like_a_comment(read):
+    assert read("% fat,size\n1,2\n3,4\n", ["% fat"])[1] == [[1], [3]]
+
+
 def test_ignore_and_keep(read):
     assert read(CLEAN, ignore=["kind"])[0] == [[1.5], [2.25], [3], [4]]
     assert "size: 4 categories" in read(CLEAN.replace("4,", "more,"), keep=["size"])[2][0]
@@ -206,7 +210,7 @@ def test_a_sweep_is_not_a_row_number():
 
 def test_many_categories_take_few_features_and_stay_apart():
     _, features = encode("x", [f"ligand {i % 500}" for i in range(2000)])
-    assert features.shape[1] == 32
+    assert features.shape[1] == 256
     assert len(np.unique(features, axis=0)) == 500
 
 

@@ -21,7 +21,7 @@ TRENDS = [FALLING, UNCLEAR, LEVEL]
 def run(seed, name):
     """At each count: the true error now and at half the labels, and what status says."""
     X, y, test, truth = common.split(name, seed, most_rows=5000)
-    pool = Candidates(Sheet(name, pd.DataFrame(X)), ["y"], None, {}, X)
+    pool = Candidates(Sheet(name, pd.DataFrame(index=range(len(X)))), ["y"], None, {}, X)
     learner, batches, true, results = ActiveLearner(X, seed=seed), [], {}, []
     for spent in range(BATCH, max(COUNTS) + 1, BATCH):
         learner.tell(rows := learner.ask(BATCH), y[rows])

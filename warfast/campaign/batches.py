@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from warfast.campaign.candidates import Candidates
 from warfast.campaign.labels import Entries, read_entries
-from warfast.campaign.matching import ROW, Matcher
+from warfast.campaign.matching import ROW, WHY, Matcher
 from warfast.tables.reading import read_sheet
 
 # Also "batch-001 (filled).xlsx": a copy that went unread would be labels lost.
@@ -44,6 +44,10 @@ class Batches:
             yield
 
     def read(self, pool: Candidates) -> list[Entries]:
+        if taken := {ROW, WHY}.intersection(pool.targets):
+            raise ValueError(
+                f"batch files have their own column {taken.pop()!r}: rename the target"
+            )
         matcher, entries = Matcher(pool), []
         for _, path in self.files():
             sheet = read_sheet(path, [ROW, *pool.targets])

@@ -71,8 +71,8 @@ class Candidates:
         """What was done with each column."""
         groups: dict[str, list[str]] = {}
         for target in self.targets:
-            new = "" if target in self.sheet.cells else " (new: the pool has no such column)"
-            groups.setdefault("target", []).append(target + new)
+            new = "" if target in self.sheet.cells else ", not yet a column of the pool"
+            groups.setdefault(f"target{new}", []).append(target)
         for name, column in self.columns.items():
             groups.setdefault(str(column), []).append(name)
         lines = [f"  {', '.join(names)}: {what}" for what, names in groups.items()]

@@ -36,7 +36,9 @@ def _draw_map(axes: Axes, campaign: Campaign) -> None:
     features, labels = campaign.pool.features, campaign.labels
     groups = features[campaign.sample()], features[labels.labelled], features[labels.pending]
     scaling = Scaling.robust(groups[0])
-    scaled = [scaling.apply(rows, torch.device("cpu")).numpy() for rows in groups]
+    # At full weight, indicators take both axes and draw each category as a dot.
+    weights = np.where(np.isin(groups[0], (0, 1)).all(0), scaling.unit, 1)
+    scaled = [weights * scaling.apply(rows, torch.device("cpu")).numpy() for rows in groups]
     widest = np.linalg.svd(scaled[0], full_matrices=False).Vh[:2]
     widest = np.pad(widest, [(0, 2 - len(widest)), (0, 0)])  # one input gives a line
     pool, labelled, pending = (widest @ rows.T for rows in scaled)

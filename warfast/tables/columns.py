@@ -15,7 +15,6 @@ from warfast.tables.sheet import GAPS, Floats, Mask, as_text
 
 Features = list[NDArray[Any]]
 
-_MOST_INDICATORS = 32
 _YEAR = 365.2425
 
 
@@ -87,6 +86,7 @@ class Categories:
     """An indicator for each. A gap is a category too, and one that is new has no indicator."""
 
     names: tuple[str, ...]
+    most_features: int
 
     def features(self, cells: pd.Series) -> Features:
         codes, distinct = as_text(cells).factorize()
@@ -96,10 +96,10 @@ class Categories:
     def _patterns(self) -> Mask:
         """Features x categories, and last the pattern of an unknown one."""
         count = len(self.names)
-        if count <= _MOST_INDICATORS:
+        if count <= self.most_features:
             return np.eye(count, count + 1, dtype=bool)[1 if count == 2 else 0 :]
         # Random patterns are about as far apart as indicators, and there need not be as many.
-        patterns = np.random.default_rng(0).random((_MOST_INDICATORS, count + 1)) < 0.5
+        patterns = np.random.default_rng(0).random((self.most_features, count + 1)) < 0.5
         patterns[:, -1] = False
         return patterns
 

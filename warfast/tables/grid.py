@@ -9,7 +9,7 @@ from warfast.tables.layout import Layout, Record
 from warfast.tables.numbers import shows_decimal_comma
 from warfast.tables.sheet import TEXT, Positions, Sheet, plain
 
-_SAMPLE_ROWS = 1000
+_SAMPLE_CELLS = 20_000
 _BLOCK_ROWS = 1 << 14
 _TOTALS = {"total", "totals", "grand total", "sum"}
 
@@ -39,13 +39,15 @@ def as_sheet(name: str, cells: pd.DataFrame, lines: Positions, layout: Layout) -
     rows, columns = filled.any(1), filled.any(0) | (np.array(layout.names) != "")
     cells = cells.set_axis(names, axis=1).loc[:, columns]
     cells = (cells if rows.all() else cells[rows]).reset_index(drop=True)
-    commas = shows_decimal_comma(cells.head(_SAMPLE_ROWS).to_numpy().flat)
+    commas = shows_decimal_comma(cells.head(_SAMPLE_CELLS // len(names) + 1).to_numpy().flat)
     sheet = Sheet(name, cells, lines[rows], commas, layout.notes)
     _refuse_totals(sheet)
     return sheet
 
 
 def _refuse_totals(sheet: Sheet) -> None:
-    for column, cell in sheet.cells.iloc[-1].items() if len(sheet) else ():
-        if plain(cell).rstrip(":") in _TOTALS and (sheet.cells[column] == cell).sum() == 1:
-            raise ValueError(f"{sheet.place(len(sheet) - 1)} is a row of totals: delete it")
+    if not len(sheet):
+        return
+    column, cell = next(item for item in sheet.cells.iloc[-1].items() if item[1])
+    if plain(cell).rstrip(":") in _TOTALS and (sheet.cells[column] == cell).sum() == 1:
+        raise ValueError(f"{sheet.place(len(sheet) - 1)} is a row of totals: delete it")

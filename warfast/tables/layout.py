@@ -24,7 +24,7 @@ class Record(NamedTuple):
 
     def names_any(self, columns: Collection[str]) -> bool:
         wanted = {plain(name) for name in columns if not name.isdecimal()}
-        return any(plain(cell) in wanted for cell in _names(self.cells))
+        return any(plain(cell) in wanted for cell in self.cells)
 
 
 class Layout(NamedTuple):
@@ -51,7 +51,7 @@ def find_layout(name: str, head: list[Record], expected: Collection[str]) -> Lay
     header = min(named, key=lambda record: abs(record.filled - widest), default=full[0])
     below = [record for record in head if record.line > header.line]
     if named or _is_header(name, header, below):
-        names, start = _names(header.cells), header.line
+        names, start = [cell.removeprefix("'") for cell in header.cells], header.line
         first_line, notes = below[0].line if below else head[-1].line + 1, []
     else:
         width = len(header.cells)
@@ -61,13 +61,6 @@ def find_layout(name: str, head: list[Record], expected: Collection[str]) -> Lay
     if titles := sum(record.line < start for record in head):
         notes.append(f"{name}: passed over {titles} line(s) of titles above line {start}")
     return Layout(names, first_line, notes)
-
-
-def _names(cells: list[str]) -> list[str]:
-    """Without a comment mark before the header, or the apostrophe that keeps a name text."""
-    first, *others = cells
-    first = first[1:].strip() if first[:1] in ("#", "%") and first[1:] else first
-    return [name.removeprefix("'") for name in (first, *others)]
 
 
 def _is_header(name: str, first: Record, below: list[Record]) -> bool:

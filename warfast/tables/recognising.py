@@ -13,10 +13,12 @@ from warfast.tables.sheet import GAPS, CellError, Floats, as_text, plain
 
 _SAMPLE_CELLS, _HEAD_ROWS = 200, 20_000
 _FEW_CATEGORIES, _MOST_CATEGORIES = 20, 1000
+# Indicators are learnt faster than shared patterns, and a small pool has room for more of them.
+_INDICATORS, _INDICATOR_CELLS = (32, 256), 1 << 23
 _SENTENCE_WORDS = 4
 _UNNAMED = re.compile(r"unnamed:? \d+|index level \d+")
 _ID_NAME = re.compile(
-    r"((.+ )?id|(sample|specimen|record|row|run|serial)? ?(id|no|nr|num|number|index|key|#)?)\.?"
+    r"((.+ )?id|(sample|specimen|record|row|run|serial)? ?(id|no|nr|num|number|index|key)?)\.?"
 )
 _WITH_UNIT = re.compile(r"[-+]?[\d.,]+ ?[^\d\s]{1,6}")
 
@@ -115,5 +117,6 @@ def _of_words(cells: pd.Series, keep: bool) -> tuple[Column, Features]:
             raise CellError(int((as_text(cells) != "").argmax()), "is a number with a unit")
         is_id = words == 1 and 2 * filled.sum() > counts.sum()
         return columns.ID if is_id else columns.FREE_TEXT, []
-    categories = Categories(tuple(counts.index))
+    most_features = int(np.clip(_INDICATOR_CELLS // len(cells), *_INDICATORS))
+    categories = Categories(tuple(counts.index), most_features)
     return categories, categories.features(cells)

@@ -20,8 +20,9 @@ GAPS = {spell(word) for word in _GAP_WORDS for spell in (str.lower, str.upper, s
 
 
 def plain(name: str) -> str:
-    """The form in which two spellings of a column's name are compared."""
-    return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").casefold().split())
+    """The form in which two spellings of a name are compared. A header may begin as a comment."""
+    words = unicodedata.normalize("NFKC", name).lstrip("'#%").replace("_", " ").casefold().split()
+    return " ".join(words)
 
 
 def as_text(cells: pd.Series) -> pd.Series:
