@@ -11,6 +11,7 @@ from torch.testing import assert_close
 
 from warfast import ActiveLearner, backends, nn, ops, wasserstein
 from warfast.backends import gpu, reference
+from warfast.models.critic import new_critic
 from warfast.strategies import WAR
 
 
@@ -72,6 +73,15 @@ def test_layers_and_wasserstein():
     expected = model(x)
     assert_close(torch.compile(model.cuda(), fullgraph=True)(x.cuda()).cpu(), expected)
     assert wasserstein(x.cuda(), x.cuda() + 1) == pytest.approx(5**0.5, rel=1e-3)
+
+
+@needs_gpu
+def test_a_state_that_is_not_aligned_is_refused(rng):
+    rows = torch.randn(9, 2, device="cuda")
+    critic = new_critic(rows, "bjorck", rng)
+    critic.state = torch.cat([rows[0, :1], critic.state.flatten()])[1:].view(3, -1)
+    with pytest.raises(ValueError, match="multiple of 16 bytes"):
+        gpu.cuda_kernels(rows.device).train_critic(critic, rows, rows.new_zeros(9), rows[0])
 
 
 @pytest.fixture
