@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 from warfast.backends import cpu
 from warfast.cli import app
-from warfast.strategies import BY_NAME
+from warfast.strategies import FOR_AMOUNTS
 
 
 def run(*arguments):
@@ -59,15 +59,15 @@ def test_errors_are_plain(table, arguments, message):
 
 
 def test_the_papers_preset(table):
-    names = [word for name in BY_NAME for word in ("--strategy", name)]
+    names = [word for name in FOR_AMOUNTS for word in ("--strategy", name)]
     result = json.loads(
         run("simulate", *table[:3], "--seeds", 1, "--preset", "paper", *names, "--json").stdout
     )
     assert result["labels"] == list(range(1, 33))
     curves = [each["rmse_by_seed"][0] for each in result["strategies"].values()]
     assert len({curve[0] for curve in curves}) == 1  # the same start
-    assert len({curve[10] for curve in curves}) == len(BY_NAME)
-    assert all(name in run("simulate", "--help").stdout for name in BY_NAME)
+    assert len({curve[10] for curve in curves}) == len(FOR_AMOUNTS)
+    assert all(name in run("simulate", "--help").stdout for name in FOR_AMOUNTS)
 
 
 def test_info():

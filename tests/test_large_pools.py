@@ -15,7 +15,7 @@ from sklearn.linear_model import BayesianRidge
 from warfast import ActiveLearner, ParquetFiles, limits, progress, select
 from warfast.models import Committee
 from warfast.pool import table
-from warfast.strategies import BY_NAME, WAR, Sampling
+from warfast.strategies import FOR_AMOUNTS, WAR, Sampling
 from warfast.strategies.picking import without_outliers
 
 QUICK = Committee(members=3, widths=(16, 16), steps=40)
@@ -135,7 +135,7 @@ def test_a_pool_that_changes_under_the_learner_is_refused(X):
         learner.ask(1)
 
 
-@pytest.mark.parametrize("strategy", BY_NAME)
+@pytest.mark.parametrize("strategy", FOR_AMOUNTS)
 def test_every_strategy_picks_from_a_drawn_view(strategy, rng):
     X = rng.random((140_000, 2))
     learner = ActiveLearner(X, labels(X), strategy, QUICK)
@@ -279,8 +279,8 @@ def many(rows, columns=1):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: ActiveLearner(many(10**9, limits.COLUMNS + 1)), "65,537 columns"),
-        (lambda: ActiveLearner(many(3), many(3, limits.TARGETS + 1)), "1,025 targets"),
+        (lambda: ActiveLearner(many(10**9, limits.COLUMNS + 1)), "262,145 columns"),
+        (lambda: ActiveLearner(many(3), many(3, limits.TARGETS + 1)), "4,097 targets"),
         (lambda: select(many(10**10), None, 10**6), "1,000,000 rows in a batch"),
         (lambda: select(many(10**10), None, 1, WAR(exact=True)), "drop exact=True"),
     ],

@@ -10,7 +10,7 @@ import torch
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingRegressor, RandomForestRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
@@ -114,7 +114,7 @@ SHARED = nn.Linear(2, 1)
         ({"model": lambda: SHARED}, "a new module on each call"),
         ({"model": lambda: 3}, "must return a torch module"),
         ({"model": lambda: nn.Linear(2, 3)}, r"1 number\(s\) a row"),
-        ({"model": LogisticRegression()}, "is a classifier"),
+        ({"model": RidgeClassifier()}, "needs predict_proba"),
         ({"model": LinearRegression}, "model must be"),
         ({"predictions": np.ones((400, 3))}, r"shape \(members, 400\)"),
         ({"predictions": np.ones((1, 400))}, "at least 2 members"),

@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 
 from warfast import ActiveLearner, select
 from warfast.models import Committee, PaperCommittee
-from warfast.strategies import BY_NAME, WAR
+from warfast.strategies import FOR_AMOUNTS, WAR
 
 QUICK = Committee(members=3, widths=(16, 16), steps=40)
 SETUPS = {
@@ -22,7 +22,7 @@ SETUPS = {
     "war-reference": {"strategy": WAR(alpha=1, steps=5), "backend": "reference", "model": QUICK},
     "paper": {"strategy": WAR.paper(), "model": PaperCommittee()},
     "transport": {"strategy": "transport"},
-    **{name: {"strategy": name, "model": QUICK} for name in list(BY_NAME)[2:]},
+    **{name: {"strategy": name, "model": QUICK} for name in list(FOR_AMOUNTS)[2:]},
     "random-reference": {"strategy": "random", "backend": "reference", "model": QUICK},
 }
 war_setups = pytest.mark.parametrize("setup", list(SETUPS)[:5], indirect=True)

@@ -13,11 +13,11 @@ from sklearn.linear_model import BayesianRidge
 
 from warfast import ActiveLearner
 from warfast.models import Committee, PaperCommittee
-from warfast.strategies import BY_NAME, WAR
+from warfast.strategies import FOR_AMOUNTS, WAR
 
 QUICK = Committee(members=np.int64(3), widths=(16, 16), steps=40)
 SETUPS = {
-    **{name: {"strategy": name, "model": QUICK} for name in BY_NAME},
+    **{name: {"strategy": name, "model": QUICK} for name in FOR_AMOUNTS},
     "defaults": {},
     "paper": {"strategy": WAR.paper(), "model": PaperCommittee()},
 }

@@ -42,7 +42,9 @@ def pick(request):
         ones, known = torch.ones(len(rows)), torch.arange(len(rows)) < labels
         view = View(Inputs(rows, np.arange(len(rows))), ones.bool(), ones)
         beliefs, rng = Beliefs(values, spread), np.random.default_rng(0)
-        state = Round(view, request.param, known, known.clone(), ~known, lambda: beliefs, rng, {})
+        state = Round(
+            view, request.param, known, known.clone(), ~known, lambda: beliefs, None, 0, rng, {}
+        )
         return strategy.pick(state, count).tolist()
 
     return call

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
@@ -9,9 +10,10 @@ from typing import Any, Literal, Self, overload
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from warfast import backends, checks, limits, models, strategies
-from warfast.models import PaperCommittee
+from warfast.models import Fitted, PaperCommittee
 from warfast.models.given import Given
 from warfast.models.lessons import Lessons
 from warfast.pool import view as views
@@ -62,20 +64,24 @@ class ActiveLearner:
         group: Any = None,
     ) -> None:
         self._strategy = strategies.resolve(strategy)
-        self._model = models.resolve(model)
+        default_model = getattr(self._strategy, "default_model", None)
+        self._model = models.resolve(default_model if model is None else model)
+        if default_model and default_model.classifies and not self._model.classifies:
+            raise ValueError(f"{self._strategy} needs a model that learns classes, not {model}")
         self._seed = checks.whole_number("seed", seed, 0)
         device = backends.find_device(device, X, backend)
         self._backend, self._ranks = backends.handle(backend, device), Ranks(group)
         self._ranks.agree(f"a new learner with the seed {seed}")
         scaling, with_raw = self._model.input_scaling, self._model.takes_raw_inputs
-        shard = open_shard(X, self._ranks)
+        shard = open_shard(X, self._ranks, self._model.takes_images)
         self._check_size(shard.pool_rows)
         self._pool = Pool(shard, self._ranks, device, scaling, with_raw)
         self._whole: views.View | None = None
 
         def own_labels() -> Ledger:
             check_same_order(X, y)
-            shard, ledger = self._pool.shard, Ledger(self._pool.size)
+            classes = () if self._model.classifies else None
+            shard, ledger = self._pool.shard, Ledger(self._pool.size, classes=classes)
             return ledger if y is None else ledger.tell_all(y, shard.offset, shard.rows)
 
         self._start_from(State(Ledger.joined(self._ranks.gather("reading y", own_labels))))
@@ -108,7 +114,7 @@ class ActiveLearner:
         saved = Ranks(group).gather("load", partial(Saved.read, path))[0]
         chosen = saved.setting("strategy", strategy), saved.setting("model", model)
         learner = cls(X, None, *chosen, saved.header["seed"], device, backend, group=group)
-        learner._start_from(saved.state(learner._pool, learner._strategy))
+        learner._start_from(saved.state(learner._pool, learner._strategy, learner._model))
         return learner
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -139,6 +145,12 @@ class ActiveLearner:
         return dict.fromkeys(self._pool.names or range(self._pool.columns), "numbers")
 
     @property
+    def classes(self) -> NDArray[Any]:
+        """The classes among the labels so far, in ascending order."""
+        self._require_classes()
+        return self._ledger.present_classes.copy()
+
+    @property
     def shard(self) -> range:
         """The positions of this rank's rows, which without a group are all."""
         return range(self._pool.shard.offset, self._pool.shard.offset + self._pool.shard.rows)
@@ -158,7 +170,7 @@ class ActiveLearner:
         # Processors of different kinds round differently, so the first rank's picks stand.
         rows = self._ranks.gather("picking", pick)[0]
         self._state = State(
-            state.ledger.reserve(rows), state.rounds + 1, memory, state.carried, True
+            state.ledger.reserve(rows), state.rounds + 1, memory, state.carried, count, True
         )
         return rows
 
@@ -185,30 +197,53 @@ class ActiveLearner:
         self._change("exclude", rows)
 
     @overload
-    def predict(self, X: Any, return_std: Literal[False] = False) -> Floats: ...
+    def predict(self, X: Any, return_std: Literal[False] = False) -> NDArray[Any]: ...
     @overload
     def predict(self, X: Any, return_std: Literal[True]) -> tuple[Floats, Floats]: ...
-    def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
-        """Labels for the rows of `X`, in the labels' units and shape. `X` is read in blocks.
+    def predict(self, X: Any, return_std: bool = False) -> NDArray[Any] | tuple[Floats, Floats]:
+        """Labels for the rows of `X`: amounts in the labels' units and shape, or classes.
 
-        `return_std` adds the error's standard deviation: about 95% of labels lie within two.
+        `return_std` adds the error's standard deviation: about 95% of amounts lie within two.
         """
-        table, fitted = self._pool.like(X), self._lessons.fitted()
-        calibration = self._lessons.calibration() if return_std else None
-        results = np.empty((1 + bool(return_std), table.rows, self._ledger.labels.shape[1]))
-        for block in self._pool.blocks("Predicting", table):
-            rows = slice(block.positions[0], block.positions[-1] + 1)
-            results[0, rows], spread = fitted.predict(block)
-            if calibration:
-                results[1, rows] = calibration(spread)
-        results = results.reshape(len(results), table.rows, *self._ledger.label_shape)
-        return (results[0], results[1]) if return_std else results[0]
+        if self._model.classifies:
+            if return_std:
+                raise ValueError("classes have no standard deviation: use predict_proba")
+            return self._predict(X, lambda mean, _: self.classes[mean.argmax(1)])
+        shape = -1, *self._ledger.label_shape
+        if not return_std:
+            return self._predict(X, lambda mean, _: mean.reshape(shape))
+        deviation = self._lessons.calibration(self._state.batch)
+        both = self._predict(X, lambda mean, spread: np.stack([mean, deviation(spread)], 1))
+        return both[:, 0].reshape(shape), both[:, 1].reshape(shape)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probability of each of `classes`, for each row of `X`."""
+        self._require_classes()
+        return self._predict(X, lambda mean, _: mean)
 
     def held_out(self) -> tuple[Floats, Floats]:
-        """For each row of `labelled`, the prediction and deviation of a fit that did not see it."""
-        calibration, shape = self._lessons.calibration(), (-1, *self._ledger.label_shape)
+        """For each row of `labelled`, the prediction and deviation of a fit that did not see it.
+
+        For classes, these are the probabilities of `classes` and their spreads.
+        """
+        calibration, shape = self._lessons.calibration(self._state.batch), self._ledger.label_shape
         mean, spread = calibration.held_out
-        return mean.reshape(shape).copy(), calibration(spread).reshape(shape)
+        if self._model.classifies:
+            return mean.copy(), spread.copy()
+        return mean.reshape(-1, *shape).copy(), calibration(spread).reshape(-1, *shape)
+
+    def _predict(self, X: Any, result: Callable[[Floats, Floats], NDArray[Any]]) -> NDArray[Any]:
+        """result(mean, spread) for each block of rows, in one array."""
+        table, fitted = self._pool.like(X), self._lessons.fitted(self._state.batch)
+        none = result(self._ledger.targets[:0], self._ledger.targets[:0])
+        results = np.empty((table.rows, *none.shape[1:]), none.dtype)
+        for block in self._pool.blocks("Predicting", table):
+            results[block.positions[0] : block.positions[-1] + 1] = result(*fitted.predict(block))
+        return results
+
+    def _require_classes(self) -> None:
+        if not self._model.classifies:
+            raise ValueError("this learner's labels are amounts. For classes, use strategy='waal'")
 
     @property
     def _ledger(self) -> Ledger:
@@ -237,7 +272,7 @@ class ActiveLearner:
             self._state = state
             return
         if self._model.carries_over and state.asked and len(self._ledger.labelled):
-            state = replace(state, carried=self._lessons.fitted().carried)
+            state = replace(state, carried=self._lessons.fitted(state.batch).carried)
         self._start_from(replace(state, asked=False))
 
     def _start_from(self, state: State) -> None:
@@ -245,13 +280,13 @@ class ActiveLearner:
         self._state, self._lessons = state, Lessons(*settings, state.ledger, state.carried)
 
     def _view(self, count: int, rng: np.random.Generator) -> views.View:
-        above, weigh, fewest_labels = self._sampling
-        if self._pool.size <= above:
+        _, weigh, fewest_labels = sampling = self._sampling
+        if sampling.sees_whole(self._pool.size, self._pool.columns):
             self._whole = self._whole or views.whole(self._pool)
             return self._whole
         if weigh is None or len(self._ledger.labelled) < fewest_labels:
             return views.drawn(self._pool, self._ledger, count, None, rng)
-        fitted = self._lessons.fitted()
+        fitted = self._lessons.fitted(count)
         return views.drawn(self._pool, self._ledger, count, partial(weigh, fitted), rng)
 
     def _pick(
@@ -265,8 +300,10 @@ class ActiveLearner:
             taken[rows] = True
             on_device = partial(torch.tensor, device=view.rows.device)
             masks = on_device(labelled), on_device(taken), on_device(candidates)
-            beliefs = partial(self._beliefs, view, masks[0].clone())
-            state = Round(view, self._backend, *masks, beliefs, rng, memory)
+            fitted = partial(self._lessons.fitted, count)
+            beliefs = partial(self._beliefs, fitted, view, masks[0].clone())
+            classes = len(self.classes) if self._model.classifies else 0
+            state = Round(view, self._backend, *masks, beliefs, fitted, classes, rng, memory)
             picks = as_positions(self._strategy.pick(state, wanted), len(free))
             if len(picks) != wanted or candidates[np.unique(picks)].sum() != wanted:
                 raise ValueError(
@@ -275,10 +312,12 @@ class ActiveLearner:
             rows = np.concatenate([rows, picks])
         return view.inputs.positions[rows]
 
-    def _beliefs(self, view: views.View, labelled: torch.Tensor) -> Beliefs:
-        fitted = self._lessons.fitted()
+    def _beliefs(
+        self, fit: Callable[[], Fitted], view: views.View, labelled: torch.Tensor
+    ) -> Beliefs:
+        fitted = fit()
         values, disagreement = fitted.beliefs(view.inputs)
-        values[labelled] = fitted.label_scaling.apply(self._ledger.labels, values.device)
+        values[labelled] = fitted.label_scaling.apply(self._ledger.targets, values.device)
         return Beliefs(values, disagreement)
 
 
@@ -301,7 +340,7 @@ def select(
     committee's own for the pool as members x rows (x targets), can take the place of `model`.
     """
     if checks.whole_number("count", count, 0) > limits.BATCH and group is None:
-        limits.check_batch(min(count, Table(X, "X").rows))
+        limits.check_batch(min(count, Table(X, "X", images=True).rows))
     if predictions is not None:
         if model is not None:
             raise ValueError("give a model or its predictions, not both")
@@ -309,5 +348,5 @@ def select(
             raise ValueError("with a group, give a model and not its predictions")
         for member in predictions if isinstance(predictions, list | tuple) else []:
             check_same_order(X, member)
-        model = Given(predictions, Table(X, "X").rows)
+        model = Given(predictions, Table(X, "X", images=True).rows)
     return ActiveLearner(X, y, strategy, model, seed, device, backend, group=group).ask(count)

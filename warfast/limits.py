@@ -1,7 +1,7 @@
 """The most that one call takes. Past these, it is refused before any work."""
 
-COLUMNS = 65_536
-TARGETS = 1_024
+COLUMNS = 262_144
+TARGETS = 4_096
 BATCH = 100_000
 EXACT_ROWS = 10_000_000
 

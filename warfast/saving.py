@@ -20,7 +20,12 @@ from warfast.pool.pool import Pool
 _FORMAT, _VERSION = "warfast learner", 1
 _SETTINGS: dict[str, type] = {
     kind.__name__: kind
-    for kind in (*map(type, strategies.BY_NAME.values()), models.Committee, models.PaperCommittee)
+    for kind in (
+        *map(type, strategies.BY_NAME.values()),
+        models.Classifier,
+        models.Committee,
+        models.PaperCommittee,
+    )
 }
 _NETWORKS: dict[str, type] = {"critic": Critic, "members": Members}
 _LEDGER_ARRAYS = ("labelled", "pending", "excluded", "labels")
@@ -36,6 +41,8 @@ class State:
     """The strategy's."""
     carried: Members | None = None
     """What a model that carries over starts from."""
+    batch: int = 0
+    """The size of the last one."""
     asked: bool = False
     """Whether a batch was picked with the present labels."""
 
@@ -58,7 +65,9 @@ class Saved:
             "seed": seed,
             "label_shape": ledger.label_shape,
             "label_names": ledger.label_names and _pack(ledger.label_names, arrays),
+            "classes": _pack(ledger.classes, arrays),
             "rounds": state.rounds,
+            "batch": state.batch,
             "asked": state.asked,
             "memory": _pack(state.memory, arrays),
             "carried": _pack(state.carried, arrays),
@@ -115,7 +124,7 @@ class Saved:
             raise ValueError(f"the saved {role} was your own {name}: pass it again as {role}=")
         return _SETTINGS[name](**{key: _tupled(value) for key, value in options.items()})
 
-    def state(self, pool: Pool, strategy: object) -> State:
+    def state(self, pool: Pool, strategy: object, model: models.Model) -> State:
         header = self.header
         for what, found in _describe_pool(pool).items():
             # An array has no names, and goes by position.
@@ -129,12 +138,16 @@ class Saved:
 
         labelled, pending, excluded, labels = (self.arrays[name] for name in _LEDGER_ARRAYS)
         shape, names = tuple(header["label_shape"]), unpack("label_names")
+        if ((classes := unpack("classes")) is not None) != model.classifies:
+            kind = "amounts" if classes is None else "classes"
+            raise ValueError(f"the saved labels are {kind}, which {model} does not learn")
         same_strategy = _describe_settings(strategy) == header["strategy"]
         return State(
-            Ledger(pool.size, labelled, pending, excluded, labels, shape, names),
+            Ledger(pool.size, labelled, pending, excluded, labels, shape, names, classes),
             header["rounds"],
             unpack("memory") if same_strategy else {},
             unpack("carried"),
+            header["batch"],
             header["asked"],
         )
 
@@ -146,7 +159,7 @@ def _describe_pool(pool: Pool) -> dict[str, Any]:
 
 def _describe_settings(value: Any) -> dict[str, Any]:
     name = type(value).__name__
-    if _SETTINGS.get(name) is not type(value):
+    if _SETTINGS.get(name) is not type(value) or any(map(callable, vars(value).values())):
         return {"name": name, "options": None}
     options = json.dumps(vars(value), default=lambda number: number.item())
     return {"name": name, "options": json.loads(options)}

@@ -21,6 +21,11 @@ class Predictor(Protocol):
         """The mean and the spread of the scaled labels, each rows x targets."""
 
 
+def of_probabilities(probabilities: Tensor) -> tuple[Tensor, Tensor]:
+    """A classifier's mean and spread: those of each class's indicator."""
+    return probabilities, (probabilities * (1 - probabilities)).clamp_(min=0).sqrt_()
+
+
 @dataclass(frozen=True)
 class Fitted:
     predictor: Predictor
@@ -47,16 +52,27 @@ class Task(NamedTuple):
     pool: Pool
     inputs: Inputs
     labels: Floats
+    """Rows x targets. Each class is a target that is 1 or 0."""
     backend: Backend
     rng: np.random.Generator
     carried: Members | None
     """From the last round's fit. It must stay as it is."""
+    unlabelled: Inputs
+    """Random other rows, for a model that learns from the pool. Otherwise there are none."""
+    batch: int
+    """How many rows are being asked for, or last were."""
 
 
 class Model(ABC):
     carries_over: ClassVar[bool] = False
     """Whether each round's fit goes on from the one before."""
     takes_raw_inputs: ClassVar[bool] = False
+    takes_images: ClassVar[bool] = False
+    classifies: ClassVar[bool] = False
+
+    @property
+    def learns_from_pool(self) -> bool:
+        return False
 
     def input_scaling(self, rows: Floats) -> Scaling:
         return Scaling.robust(rows)

@@ -67,7 +67,7 @@ class Committee(Model):
             raise ValueError(f"widths must be two multiples of {PADDING}, not {self.widths}")
 
     def fit(self, task: Task) -> Fitted:
-        pool, inputs, labels, backend, rng, _ = task
+        pool, inputs, labels, backend, rng = task[:5]
         ramps, columns = Ramps.between_quantiles(pool.sample.scaled, self.pieces), pool.columns
         features = ramps(inputs.scaled)
         members = new_members(self.members, features, self.widths, labels.shape[1], rng)
@@ -110,7 +110,7 @@ class PaperCommittee(Model):
         return Scaling.min_max(rows)
 
     def fit(self, task: Task) -> Fitted:
-        _, inputs, labels, backend, rng, carried = task
+        _, inputs, labels, backend, rng, carried = task[:6]
         if carried and carried.targets == labels.shape[1]:
             members = replace(carried, state=carried.state.clone())
         else:

@@ -1,4 +1,4 @@
-"""A user's scikit-learn regressor or pipeline as the model."""
+"""A user's scikit-learn estimator or pipeline as the model."""
 
 import inspect
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from warfast import checks
-from warfast.models.base import Fitted, Model, Task
+from warfast.models.base import Fitted, Model, Task, of_probabilities
 from warfast.pool.arrays import Floats, Positions
 from warfast.pool.pool import Inputs
 from warfast.pool.scaling import Scaling
@@ -36,10 +36,10 @@ class Estimator(Model):
         checks.whole_number("members", self.members, 2)
         object.__setattr__(self, "regressor", clone(self.regressor))
         if is_classifier(self.regressor):
-            raise TypeError(f"model must be a regressor, but {self.regressor} is a classifier")
+            raise TypeError(f"{self.regressor} is a classifier, and needs predict_proba to serve")
 
     def fit(self, task: Task) -> Fitted:
-        _, inputs, labels, _, rng, _ = task
+        inputs, labels, rng = task.inputs, task.labels, task.rng
         count = len(labels)
 
         def fitted(sample: Positions, target: Floats) -> Any:
@@ -81,6 +81,37 @@ class _Regressors:
         mean -= self.scaling.centre
         scaled = torch.from_numpy(results / self.scaling.divisor).to(inputs.scaled)
         return scaled[0], scaled[1]
+
+
+@dataclass(frozen=True)
+class ClassEstimator(Model):
+    """Fits a clone of a scikit-learn classifier that has `predict_proba`."""
+
+    classifier: Any
+
+    takes_raw_inputs: ClassVar[bool] = True
+    classifies: ClassVar[bool] = True
+
+    def fit(self, task: Task) -> Fitted:
+        classes, count = task.labels.argmax(1), task.labels.shape[1]
+        present, fitted = np.unique(classes), None
+        if len(present) > 1:
+            fitted = _seeded_clone(self.classifier, task.rng).fit(task.inputs.raw.copy(), classes)
+        return Fitted(_Probabilities(fitted, present, count), Scaling.identity(count))
+
+
+@dataclass(frozen=True)
+class _Probabilities:
+    classifier: Any
+    """None if only one class is `present`."""
+    present: Positions
+    classes: int
+
+    def __call__(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
+        probabilities, alone = np.zeros((len(inputs), self.classes)), self.classifier is None
+        known = 1 if alone else self.classifier.predict_proba(inputs.raw.copy())
+        probabilities[:, self.present] = known
+        return of_probabilities(inputs.scaled.new_tensor(probabilities))
 
 
 def _moments(raw: Any, whole: Any, bootstraps: list[Any]) -> tuple[Floats, Floats]:

@@ -8,10 +8,12 @@ from warfast.backends import Backend
 from warfast.backends.networks import Members
 from warfast.models.base import Fitted, Model, Task
 from warfast.models.calibration import Calibration
-from warfast.pool.arrays import Mask
+from warfast.pool.arrays import Floats, Mask
 from warfast.pool.ledger import Ledger
 from warfast.pool.pool import Inputs, Pool
 from warfast.streams import Stream
+
+_UNLABELLED_ROWS, _UNLABELLED_CELLS = 1 << 14, 1 << 25
 
 
 @dataclass
@@ -24,36 +26,48 @@ class Lessons:
     carried: Members | None
 
     def __post_init__(self) -> None:
-        self._inputs: Inputs | None = None
-        self._fitted: Fitted | None = None
-        self._calibration: Calibration | None = None
-        if self.pool.ranks.count > 1:  # together and now, so that one rank can predict alone
-            self._inputs = self.pool.take(self.ledger.labelled)
+        self._inputs: tuple[Inputs, Inputs] | None = None
+        self._fitted: dict[int, Fitted] = {}
+        self._calibration: dict[int, Calibration] = {}
+        if self.pool.ranks.count > 1 and len(self.ledger.labelled):
+            self._read()  # together and now, so that one rank can predict alone
 
-    def fitted(self) -> Fitted:
-        if self._fitted is None:
+    def fitted(self, batch: int) -> Fitted:
+        """`batch` is the number of rows that are being asked for, or last were."""
+        if (batch := batch * self.model.learns_from_pool) not in self._fitted:
             rng = Stream.MODEL.generator(len(self.ledger.labelled), self.seed)
-            self._fitted = self._train(slice(None), rng)
-        return self._fitted
+            self._fitted = {batch: self._train(slice(None), batch, rng)}
+        return self._fitted[batch]
 
-    def calibration(self) -> Calibration:
-        if self._calibration is None:
-            inputs, rng = self._labelled_inputs(), Stream.CALIBRATION.generator(0, self.seed)
-            self._calibration = Calibration.cross_validated(
-                self.ledger.labels, lambda held: self._train(~held, rng).predict(inputs[held]), rng
-            )
-        return self._calibration
+    def calibration(self, batch: int) -> Calibration:
+        if (batch := batch * self.model.learns_from_pool) not in self._calibration:
+            inputs, rng = self._read()[0], Stream.CALIBRATION.generator(0, self.seed)
 
-    def _labelled_inputs(self) -> Inputs:
-        if not len(self.ledger.labelled):
+            def predict(held: Mask) -> tuple[Floats, Floats]:
+                return self._train(~held, batch, rng).predict(inputs[held])
+
+            self._calibration = {
+                batch: Calibration.cross_validated(self.ledger.targets, predict, rng)
+            }
+        return self._calibration[batch]
+
+    def _read(self) -> tuple[Inputs, Inputs]:
+        """The labelled rows, and some unlabelled ones if the model learns from those."""
+        pool, labelled = self.pool, self.ledger.labelled
+        if not len(labelled):
             raise RuntimeError("there are no labels to predict from: call tell first")
         if self._inputs is None:
-            self._inputs = self.pool.take(self.ledger.labelled)
+            most = min(pool.size, _UNLABELLED_ROWS, _UNLABELLED_CELLS // pool.columns)
+            rng = Stream.UNLABELLED.generator(len(labelled), self.seed)
+            drawn = rng.choice(pool.size, most * self.model.learns_from_pool, replace=False)
+            self._inputs = pool.take(labelled), pool.take(np.setdiff1d(drawn, labelled))
         return self._inputs
 
-    def _train(self, kept: Mask | slice, rng: np.random.Generator) -> Fitted:
-        inputs, labels = self._labelled_inputs()[kept], self.ledger.labels[kept]
-        fitted = self.model.fit(Task(self.pool, inputs, labels, self.backend, rng, self.carried))
+    def _train(self, kept: Mask | slice, batch: int, rng: np.random.Generator) -> Fitted:
+        inputs, unlabelled = self._read()
+        inputs, labels = inputs[kept], self.ledger.targets[kept]
+        task = Task(self.pool, inputs, labels, self.backend, rng, self.carried, unlabelled, batch)
+        fitted = self.model.fit(task)
         if not np.isfinite(fitted.predict(inputs[:256])).all():
             raise RuntimeError(f"training diverged on these labels with {self.model}")
         return fitted

@@ -1,7 +1,8 @@
 """A committee of a user's torch modules as the model."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,19 @@ from warfast.pool.pool import Inputs
 from warfast.pool.scaling import Scaling
 
 _BLOCK_ROWS = 1 << 13
+
+
+@contextmanager
+def seeded(device: torch.device, rng: np.random.Generator) -> Iterator[None]:
+    """Initial weights and dropout draw from torch's global generators, which are put back."""
+    gpus, seed = [device.index] if device.type == "cuda" else [], int(rng.integers(2**63))
+    with torch.random.fork_rng(gpus), torch.autocast(device.type, enabled=False):
+        for generator in (
+            torch.default_generator,
+            *(torch.cuda.default_generators[i] for i in gpus),
+        ):
+            generator.manual_seed(seed)
+        yield
 
 
 @dataclass(frozen=True)
@@ -47,14 +61,7 @@ class Modules(Model):
         inputs, labels, rng = task.inputs.scaled, task.labels, task.rng
         scaling = Scaling.standard(labels)
         targets = scaling.apply(labels, inputs.device)
-        # Initial weights and dropout draw from torch's global generators, which are put back.
-        gpus, seed = [inputs.device.index] if inputs.is_cuda else [], int(rng.integers(2**63))
-        with torch.random.fork_rng(gpus):
-            for generator in (
-                torch.default_generator,
-                *(torch.cuda.default_generators[i] for i in gpus),
-            ):
-                generator.manual_seed(seed)
+        with seeded(inputs.device, rng):
             modules = [self._new(inputs.shape[1], labels.shape[1]) for _ in range(self.members)]
             pairs = list(zip(modules[0].parameters(), modules[-1].parameters(), strict=False))
             if any(a is b for a, b in pairs):

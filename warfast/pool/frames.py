@@ -16,10 +16,10 @@ def _needs_encoding(X: Any) -> bool:
     return any(dtype.kind not in "biufc" for dtype in X.dtypes) or bool(X.isna().any(axis=None))
 
 
-def as_pool(X: Any) -> Table:
+def as_pool(X: Any, images: bool) -> Table:
     """With an encoder that is fitted to it, if it needs one."""
     if not _needs_encoding(X):
-        return Table(X, "X")
+        return Table(X, "X", images)
     from warfast.tables.encoder import Encoder
     from warfast.tables.sheet import Sheet
 

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from warfast import limits
 from warfast.pool.arrays import (
@@ -18,6 +19,7 @@ from warfast.pool.arrays import (
     contains,
     in_column_order,
 )
+from warfast.pool.classes import Classes, as_codes
 
 
 def _no_rows() -> Positions:
@@ -37,6 +39,8 @@ class Ledger:
     label_shape: tuple[int, ...] = ()
     """One row's label as the user gives it: a number, or a vector."""
     label_names: list[Any] | None = None
+    classes: Classes | None = None
+    """If labels are classes: all that were ever told. `labels` then holds places in this."""
 
     @classmethod
     def joined(cls, of_shards: list[Self]) -> Self:
@@ -45,7 +49,7 @@ class Ledger:
         for other in others:
             if other.label_names != ledger.label_names:
                 raise ValueError("the shards of y must have the same columns")
-            ledger = ledger.tell(other.labelled, other.labels)
+            ledger = ledger.tell(other.labelled, other._as_given(other.labels))
         return ledger
 
     @cached_property
@@ -57,20 +61,32 @@ class Ledger:
         """The rows that may not be picked."""
         return _union(self.taken, self.excluded)
 
+    @cached_property
+    def present_classes(self) -> NDArray[Any]:
+        """Those that some row has now, in ascending order."""
+        return np.unique(self._as_given(np.unique(self.labels)).tolist())
+
+    @cached_property
+    def targets(self) -> Floats:
+        """What a model learns: the labels, or an indicator for each of the present classes."""
+        if self.classes is None:
+            return self.labels
+        return np.asarray(self._as_given(self.labels) == self.present_classes, np.float64)
+
     def tell(self, rows: Any, labels: Any, overwrite: bool = False) -> Self:
         if isinstance(rows, set):
             raise TypeError("rows must be a list in the labels' order, and a set has no order")
         positions = as_positions(rows, self.size)
         labels = as_one_row(labels) if np.ndim(rows) == 0 else labels
-        given = self._read(labels, len(positions))
-        return self._record(positions, given, column_names(labels), overwrite)
+        book, given = self._read(labels, len(positions))
+        return book._record(positions, given, column_names(labels), overwrite)
 
     def tell_all(self, labels: Any, start: int, count: int) -> Self:
         """Labels for `count` rows from `start` on, most of which may be missing."""
-        given = self._read(labels, count)
+        book, given = self._read(labels, count)
         missing = np.isnan(given)
         rows = np.flatnonzero(~(missing if given.ndim == 1 else missing.all(1)))
-        return self._record(start + rows, given[rows], column_names(labels), False)
+        return book._record(start + rows, given[rows], column_names(labels), False)
 
     def reserve(self, rows: Any) -> Self:
         positions = as_positions(rows, self.size)
@@ -91,8 +107,13 @@ class Ledger:
         same_rows = np.array_equal(self.labelled, other.labelled)
         return same_rows and np.array_equal(self.labels, other.labels)
 
-    def _read(self, labels: Any, count: int) -> Any:
-        given = as_numbers(in_column_order(labels, self.label_names, "labels"), "labels")
+    def _read(self, labels: Any, count: int) -> tuple[Self, Any]:
+        """The labels as numbers, and this ledger with any new classes."""
+        if self.classes is None:
+            book, given = self, _as_amounts(in_column_order(labels, self.label_names, "labels"))
+        else:
+            given, classes = as_codes(labels, self.classes)
+            book = replace(self, classes=classes)
         if given.ndim not in (1, 2) or len(given) != count or 0 in given.shape[1:]:
             raise ValueError(
                 f"labels must have the shape ({count},) or ({count}, targets), "
@@ -101,7 +122,14 @@ class Ledger:
         limits.check(
             max(given.shape[1:], default=1), limits.TARGETS, "targets", "reduce them first"
         )
-        return given
+        return book, given
+
+    def _as_given(self, labels: Floats) -> NDArray[Any]:
+        if self.classes is None:
+            return labels
+        return np.array([*self.classes, None], object).take(
+            np.nan_to_num(labels, nan=-1).astype(int)
+        )
 
     def _record(
         self, positions: Positions, given: Any, names: list[Any] | None, overwrite: bool
@@ -119,17 +147,25 @@ class Ledger:
             )
 
         told, first, group = np.unique(positions, return_index=True, return_inverse=True)
-        _refuse_change(positions, values[first[group]], values, "is given twice, as {} and as {}")
+        self._refuse_change(
+            positions, values[first[group]], values, "is given twice, as {} and as {}"
+        )
         values, known, again = values[first], known[first], contains(told, self.labelled)
         if not overwrite:
             advice = "is already labelled {}, not {}. Pass overwrite=True to correct it"
             new = values[contains(self.labelled, told)]
-            _refuse_change(self.labelled[again], book.labels[again], new, advice)
+            self._refuse_change(self.labelled[again], book.labels[again], new, advice)
 
         labelled = np.concatenate([self.labelled[~again], told[known]])
         labels, order = np.concatenate([book.labels[~again], values[known]]), labelled.argsort()
         pending = _without(self.pending, told)
         return replace(book, labelled=labelled[order], labels=labels[order], pending=pending)
+
+    def _refuse_change(self, positions: Positions, old: Floats, new: Floats, message: str) -> None:
+        differs = ((old != new) & ~(np.isnan(old) & np.isnan(new))).any(1)
+        for index in np.flatnonzero(differs)[:1]:
+            both = (self._as_given(each[index]).squeeze() for each in (old, new))
+            raise ValueError(f"row {positions[index]} {message.format(*both)}")
 
     def _refuse_labelled(self, positions: Positions, reason: str) -> None:
         for row in positions[contains(self.labelled, positions)][:1]:
@@ -159,9 +195,9 @@ def _known_rows(positions: Positions, values: Floats) -> Mask:
     return np.asarray(~missing.any(1))
 
 
-def _refuse_change(positions: Positions, old: Floats, new: Floats, message: str) -> None:
-    differs = ((old != new) & ~(np.isnan(old) & np.isnan(new))).any(1)
-    for index in np.flatnonzero(differs)[:1]:
-        raise ValueError(
-            f"row {positions[index]} {message.format(old[index].squeeze(), new[index].squeeze())}"
-        )
+def _as_amounts(labels: Any) -> NDArray[Any]:
+    try:
+        return as_numbers(labels, "labels")
+    except ValueError as error:
+        error.add_note("If the labels are classes, use strategy='waal'.")
+        raise

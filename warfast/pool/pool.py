@@ -17,9 +17,10 @@ from warfast.pool.scaling import Scaling
 from warfast.pool.table import Table, opened
 
 SMALL_ROWS = 1 << 14
-"""A pool of up to this many rows is copied, and every strategy sees all of it."""
+"""Every strategy sees all of a pool of up to this many rows, unless they are very wide."""
 
 _SAMPLE_ROWS, _SAMPLE_CELLS, _FEWEST_SAMPLE_ROWS = 4096, 1 << 21, 1024
+_COPIED_CELLS = 1 << 24
 _WATCHED_ROWS = 64
 
 
@@ -57,7 +58,8 @@ class Pool:
         self.ranks, self.device, self._with_raw = ranks, device, with_raw
         self.shard, self.size, self.encoder = shard, shard.pool_rows, shard.encoder
         self.columns, self.names = self.shard.columns, self.shard.names
-        if self.size <= SMALL_ROWS:
+        self.row_shape = shard.row_shape
+        if self.size <= SMALL_ROWS and self.size * self.columns <= _COPIED_CELLS:
             self.shard.keep_a_copy()
         self._first_rows = self._read_first_rows()
         lows, highs = np.stack(ranks.gather("checking X", self.shard.extremes), 1)
@@ -68,7 +70,8 @@ class Pool:
             positions = np.sort(np.random.default_rng(0).choice(self.size, wanted, replace=False))
         values, frame = self._gather(positions)
         extremes = [lows.min(0), highs.max(0)] if wanted < self.size else []
-        self._scaling = scaling_for(np.vstack([values.numpy(), *extremes], dtype=np.float64))
+        typical = np.vstack([values.numpy(), *extremes], dtype=np.float64)
+        self._scaling = scaling_for(typical.reshape(-1, *self.row_shape))
         self.sample = self._inputs(values, positions, frame)
         """Random rows that stand for the pool, or all of a small one."""
 
@@ -87,8 +90,10 @@ class Pool:
 
     def like(self, X: Any) -> Table:
         """Other rows, with their columns in the pool's order."""
-        X = in_column_order(opened(X), self.names, "X")
-        table = frames.encoded(X, self.encoder) if self.encoder else Table(X, "X")
+        X, images = in_column_order(opened(X), self.names, "X"), len(self.row_shape) > 1
+        table = frames.encoded(X, self.encoder) if self.encoder else Table(X, "X", images)
+        if images and table.row_shape != self.row_shape:
+            raise ValueError(f"X's images are {table.row_shape}, but the pool's {self.row_shape}")
         if table.columns != self.columns:
             raise ValueError(f"X has {table.columns} columns, but the pool has {self.columns}")
         return table
@@ -116,8 +121,8 @@ class Pool:
         def read() -> tuple[Any, Any]:
             if not np.array_equal(self._first_rows, self._read_first_rows(), equal_nan=True):
                 raise ValueError(
-                    f"X has changed since the learner was made. Above {SMALL_ROWS:,} rows it is "
-                    "not copied, so it must stay as it is"
+                    "X has changed since the learner was made. A large pool is not copied, so it "
+                    "must stay as it is"
                 )
             return self.shard.take(own).numpy(), self._frame(self.shard, own)
 

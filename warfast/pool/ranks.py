@@ -1,5 +1,6 @@
 """The processes that share a pool: those of a torch.distributed group, or this one alone."""
 
+import math
 import pickle
 import weakref
 from collections.abc import Callable
@@ -58,30 +59,30 @@ class Ranks:
         return [pickle.loads(message) for _, _, message in answers]
 
 
-def open_shard(X: Any, ranks: Ranks) -> Table:
+def open_shard(X: Any, ranks: Ranks, images: bool) -> Table:
     """This rank's rows, which know their place among all ranks' rows."""
     own: list[Table] = []
 
-    def describe() -> list[tuple[int, int, list[Any] | None]]:
+    def describe() -> list[tuple[int, tuple[int, ...], list[Any] | None]]:
         if ranks.count == 1:
-            own.append(frames.as_pool(X))
+            own.append(frames.as_pool(X, images))
         elif not (X is None or (isinstance(X, list) and not X)):
-            own.append(Table(X, "X"))
-        return [(table.rows, table.columns, table.names) for table in own]
+            own.append(Table(X, "X", images))
+        return [(table.rows, table.row_shape, table.names) for table in own]
 
     shards = ranks.gather("opening X", describe)
     sizes = [sum(rows for rows, _, _ in shard) for shard in shards]
     if not sum(sizes):
         raise ValueError("X is empty: it has no rows")
-    (_, columns, names), *others = (each for shard in shards for each in shard if each[0])
-    for _, other_columns, other_names in others:
-        if (other_columns, other_names) != (columns, names):
+    (_, shape, names), *others = (each for shard in shards for each in shard if each[0])
+    for _, other_shape, other_names in others:
+        if (other_shape, other_names) != (shape, names):
             raise ValueError(
-                f"the shards of X must have the same columns, but one has {names or columns} "
-                f"and another {other_names or other_columns}"
+                f"the shards of X must have the same columns, but one has {names or shape} "
+                f"and another {other_names or other_shape}"
             )
-    limits.check(columns, limits.COLUMNS, "columns", "reduce them first, or transpose X")
-    table = own[0] if sizes[ranks.rank] else Table(np.empty((0, columns), np.float32), "X")
+    limits.check(math.prod(shape), limits.COLUMNS, "columns", "reduce them first, or transpose X")
+    table = own[0] if sizes[ranks.rank] else Table(np.empty((0, *shape), np.float32), "X", images)
     table.offset, table.pool_rows, table.names = sum(sizes[: ranks.rank]), sum(sizes), names
     return table
 

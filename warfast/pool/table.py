@@ -1,5 +1,6 @@
 """Rows x columns of finite numbers, wherever they are kept, read a block at a time."""
 
+import math
 import os
 from collections.abc import Iterator
 from typing import Any
@@ -28,7 +29,7 @@ _GPU_CELLS = 1 << 24
 class Table:
     """Blocks are new or read-only tensors, in float32 where that is exact and else in float64."""
 
-    def __init__(self, values: Any, name: str) -> None:
+    def __init__(self, values: Any, name: str, images: bool = False) -> None:
         self.name, values = name, opened(values)
         self.frame = values if hasattr(values, "iloc") else None
         self.encoder: Any = None  # what made numbers of the frame, if it held more
@@ -37,12 +38,13 @@ class Table:
         shape = tuple(self._source.shape)
         if shape == (0,):
             raise ValueError(f"{name} is empty")
-        if len(shape) != 2:
+        if len(shape) != 2 and not (images and len(shape) in (3, 4)):
             raise ValueError(
                 f"{name} must be rows x columns, but has the shape {shape}. "
-                "Use reshape(-1, 1) for one column, or reshape(1, -1) for one row."
+                "Use reshape(-1, 1) for one column, or reshape(1, -1) for one row. "
+                "Images need a Classifier as the model."
             )
-        self.rows, self.columns = shape
+        self.rows, self.row_shape, self.columns = shape[0], shape[1:], math.prod(shape[1:])
         self.offset, self.pool_rows = 0, self.rows  # for a shard: its start, and all shards' rows
         if self.columns == 0:
             raise ValueError(f"{name} is empty: it has no columns")
@@ -120,7 +122,9 @@ def _as_source(values: Any, name: str) -> Any:
 
 
 def _as_floats(part: Any) -> Tensor:
-    if isinstance(part, Tensor):
-        return (part if part.dtype == torch.float32 else part.double()).contiguous()
-    narrow = np.can_cast(part.dtype, np.float32)
-    return torch.from_numpy(np.array(part, np.float32 if narrow else np.float64, order="C"))
+    """An image becomes one row."""
+    if not isinstance(part, Tensor):
+        narrow = np.can_cast(part.dtype, np.float32)
+        part = torch.from_numpy(np.array(part, np.float32 if narrow else np.float64, order="C"))
+    floats: Tensor = part if part.dtype == torch.float32 else part.double()
+    return floats.flatten(1).contiguous()

@@ -1,6 +1,9 @@
 """Ways to pick rows. Each turns a round's state into positions."""
 
 from warfast import checks
+from warfast.strategies.covering import CoreSet, KMedian
+from warfast.strategies.dbal import DBAL
+from warfast.strategies.deepfool import DeepFool
 from warfast.strategies.density import Density
 from warfast.strategies.disagreement import Disagreement
 from warfast.strategies.greedy import IGS, GSx
@@ -8,19 +11,31 @@ from warfast.strategies.ideal import IDEAL
 from warfast.strategies.irdm import IRDM
 from warfast.strategies.random import Random
 from warfast.strategies.round import Beliefs, Round, Sampling, Strategy
+from warfast.strategies.scored import Entropy, LeastConfidence, Margin
 from warfast.strategies.transport import Transport
+from warfast.strategies.waal import WAAL
 from warfast.strategies.war import WAR
 
 __all__ = [
     "BY_NAME",
+    "DBAL",
+    "FOR_AMOUNTS",
+    "FOR_CLASSES",
     "IDEAL",
     "IGS",
     "IRDM",
+    "WAAL",
     "WAR",
     "Beliefs",
+    "CoreSet",
+    "DeepFool",
     "Density",
     "Disagreement",
+    "Entropy",
     "GSx",
+    "KMedian",
+    "LeastConfidence",
+    "Margin",
     "Random",
     "Round",
     "Sampling",
@@ -29,7 +44,7 @@ __all__ = [
     "resolve",
 ]
 
-BY_NAME: dict[str, Strategy] = {
+FOR_AMOUNTS: dict[str, Strategy] = {
     "war": WAR(),
     "transport": Transport(),
     "random": Random(),
@@ -41,6 +56,17 @@ BY_NAME: dict[str, Strategy] = {
     "irdm": IRDM(),
     "ideal": IDEAL(),
 }
+FOR_CLASSES: dict[str, Strategy] = {
+    "waal": WAAL(),
+    "least-confidence": LeastConfidence(),
+    "margin": Margin(),
+    "entropy": Entropy(),
+    "k-median": KMedian(),
+    "core-set": CoreSet(),
+    "dbal": DBAL(),
+    "deepfool": DeepFool(),
+}
+BY_NAME = FOR_AMOUNTS | FOR_CLASSES
 
 
 def resolve(strategy: str | Strategy) -> Strategy:

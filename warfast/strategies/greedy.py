@@ -14,15 +14,18 @@ class GSx:
     """Picks the row farthest from every taken row; from nothing, the row nearest the centroid."""
 
     def pick(self, state: Round, count: int) -> Tensor:
-        rows, backend = state.view.rows, state.backend
-        gaps = rows.new_full((len(rows),), torch.inf)
+        return farthest_rows(state, state.view.rows, count)
 
-        def scores_after(added: Tensor) -> Tensor:
-            if len(added) == 0:
-                return -backend.nearest(rows, rows.double().mean(0, keepdim=True).float())[0]
-            return torch.minimum(gaps, backend.nearest(rows, rows[added])[0], out=gaps)
 
-        return one_by_one(state, count, scores_after)
+def farthest_rows(state: Round, points: Tensor, count: int) -> Tensor:
+    nearest, gaps = state.backend.nearest, points.new_full((len(points),), torch.inf)
+
+    def scores_after(added: Tensor) -> Tensor:
+        if len(added) == 0:
+            return -nearest(points, points.double().mean(0, keepdim=True).float())[0]
+        return torch.minimum(gaps, nearest(points, points[added])[0], out=gaps)
+
+    return one_by_one(state, count, scores_after)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """What a strategy is given, and what it must do."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, runtime_checkable
@@ -11,6 +12,8 @@ from warfast.backends import Backend
 from warfast.models import Fitted
 from warfast.pool.pool import Inputs
 from warfast.pool.view import View
+
+_WHOLE_CELLS = 1 << 28
 
 FEWEST_LABELS = 3
 """With fewer, a model's beliefs say little, and a spread-out batch does better."""
@@ -42,6 +45,10 @@ class Round:
     """The rows that may be picked. No two are equal."""
     beliefs: Callable[[], Beliefs]
     """Trains the model, and runs it over the view."""
+    fitted: Callable[[], Fitted]
+    """Trains the model."""
+    class_count: int
+    """How many classes the labels have, or 0 if they are amounts."""
     rng: np.random.Generator
     memory: dict[str, Any]
     """Handed on to the next round, if this one finishes."""
@@ -63,6 +70,9 @@ class Sampling(NamedTuple):
     """Each row's weight in that draw, once there are `fewest_labels`. Without it, all are equal."""
     fewest_labels: int = FEWEST_LABELS
 
+    def sees_whole(self, rows: int, columns: int) -> bool:
+        return rows <= self.above and (self.above == math.inf or rows * columns <= _WHOLE_CELLS)
+
 
 def squared_disagreement(fitted: Fitted, inputs: Inputs) -> Tensor:
     return fitted.beliefs(inputs)[1].square_()
@@ -70,7 +80,7 @@ def squared_disagreement(fitted: Fitted, inputs: Inputs) -> Tensor:
 
 @runtime_checkable
 class Strategy(Protocol):
-    """It may also have an attribute `sampling`, which is a `Sampling`."""
+    """It may also have the attributes `sampling`, a `Sampling`, and `default_model`."""
 
     def pick(self, state: Round, count: int) -> Tensor:
         """The positions of `count` distinct candidates, of which there are more than that."""

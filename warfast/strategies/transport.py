@@ -43,16 +43,20 @@ class Transport:
         # The predictions count for as much as all the inputs together.
         points = torch.cat([_normalised(state, each) for each in (state.view.rows, values)], 1)
 
-        picks = [rare_regions(state, state.view.rows, disagreement, count)]
-        for part in in_parts(count - len(picks[0]), _PICKS_FROM_A_SAMPLE):
-            free = state.candidates.nonzero()[:, 0]
-            drawn, standing = weighted_sample(weights[free], _SAMPLE_ROWS, state.rng)
-            sample = points[free[drawn]]
-            gaps = state.backend.nearest(sample, points[state.taken])[0]
-            best = best_gains(sample, standing, gaps, part)
-            picks.append(free[drawn[best]])
-            state.take(picks[-1])
-        return torch.cat(picks)
+        rare = rare_regions(state, state.view.rows, disagreement, count)
+        return torch.cat([rare, transport_rows(state, points, weights, count - len(rare))])
+
+
+def transport_rows(state: Round, points: Tensor, weights: Tensor, count: int) -> Tensor:
+    picks = [torch.empty_like(weights[:0], dtype=torch.int64)]
+    for part in in_parts(count, _PICKS_FROM_A_SAMPLE):
+        free = state.candidates.nonzero()[:, 0]
+        drawn, standing = weighted_sample(weights[free], _SAMPLE_ROWS, state.rng)
+        sample = points[free[drawn]]
+        gaps = state.backend.nearest(sample, points[state.taken])[0]
+        picks.append(free[drawn[best_gains(sample, standing, gaps, part)]])
+        state.take(picks[-1])
+    return torch.cat(picks)
 
 
 def _normalised(state: Round, points: Tensor) -> Tensor:

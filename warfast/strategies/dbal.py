@@ -1,0 +1,43 @@
+"""Deep Bayesian active learning (Gal, Islam and Ghahramani, 2017)."""
+
+from copy import deepcopy
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from warfast import checks
+from warfast.models import Fitted
+from warfast.models.modules import seeded
+from warfast.strategies.picking import highest
+from warfast.strategies.round import Round
+from warfast.strategies.scored import ForClasses, entropy
+
+
+@dataclass(frozen=True)
+class DBAL(ForClasses):
+    """Picks the highest mutual information between the class and `draws` draws of the dropout."""
+
+    draws: int = 10
+
+    def __post_init__(self) -> None:
+        checks.whole_number("draws", self.draws, 2)
+
+    @torch.no_grad()
+    def pick_by(self, fitted: Fitted, state: Round, count: int) -> Tensor:
+        network, inputs = self.network(fitted), state.view.inputs
+        network = network._replace(body=deepcopy(network.body), head=deepcopy(network.head))
+        in_body, in_head = _switch_dropout_on(network.body), _switch_dropout_on(network.head)
+        if not (in_body or in_head):
+            raise ValueError("DBAL needs a Dropout layer in the features or in the head")
+        total, entropies, features = torch.zeros(()), torch.zeros(()), None
+        with seeded(inputs.scaled.device, state.rng):
+            for _ in range(self.draws):
+                features = network.features(inputs) if in_body or features is None else features
+                probabilities = network.head(features).softmax(1)
+                total, entropies = total + probabilities, entropies + entropy(probabilities)
+        return highest(state, entropy(total / self.draws) - entropies / self.draws, count)
+
+
+def _switch_dropout_on(module: nn.Module) -> bool:
+    return bool([each.train() for each in module.modules() if "Dropout" in type(each).__name__])
