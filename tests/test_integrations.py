@@ -110,8 +110,11 @@ def test_a_modal_committee_votes():
 
 
 def test_modal_with_a_classifier():
-    with pytest.raises(TypeError, match="is a classifier"):
-        ActiveLearner(LogisticRegression(), warfast_sampling).query(X)
+    classes = np.where(X[:20, 0] > np.median(X[:20, 0]), "high", "low")
+    learner = ActiveLearner(LogisticRegression().fit(X[:20], classes), warfast_sampling)
+    learner.X_training, learner.y_training = X[:20], classes
+    picks, _ = learner.query(X[20:], n_instances=3, strategy="margin")
+    assert picks.tolist() == np.argsort(learner.predict_proba(X[20:]).max(1))[:3].tolist()
 
 
 @pytest.mark.skipif(

@@ -221,7 +221,7 @@ def test_a_rare_region_of_ten_million_rows_is_found(ten_million, strategy, centr
     X, rare = ten_million
     X[rare] = centre + np.random.default_rng(1).normal(0, 0.1, (1000, 4))
     y = np.full(len(X), np.nan, np.float32)
-    y[:512] = np.sin(2 * X[:512]).sum(1)
+    y[:512] = np.sin(X[:512]).sum(1)
     found = len(np.intersect1d(select(X, y, 256, strategy), rare))
     assert 1 <= found <= 8
 

@@ -31,7 +31,9 @@ def warfast_sampling(
     y, votes = None, None
     if taught:
         labels = np.concatenate([_as_table(member.y_training) for member in taught])
-        y = np.concatenate([np.full((len(X_pool), labels.shape[1]), np.nan), labels])
+        kind = float if labels.dtype.kind in "iuf" else object
+        y = np.full((len(X), labels.shape[1]), np.nan, kind)
+        y[len(X_pool) :] = labels
     if model is None and len(members) == 1:
         model = members[0].estimator
     elif model is None and taught:
@@ -44,7 +46,7 @@ def warfast_sampling(
 
 
 def _as_table(labels: Any) -> Any:
-    return as_numbers(labels, "y_training").reshape(len(labels), -1)
+    return np.asarray(labels).reshape(len(labels), -1)
 
 
 def _stacked(parts: list[Any]) -> Any:
