@@ -17,6 +17,7 @@ from typer.testing import CliRunner
 from warfast.campaign.batches import Batches
 from warfast.campaign.campaign import Campaign
 from warfast.campaign.candidates import Candidates, Roles
+from warfast.campaign.errors import ErrorCurve, Range
 from warfast.campaign.reasons import reasons
 from warfast.cli import app
 
@@ -131,9 +132,23 @@ def test_status(pool):
     assert now["low"] < 2 * true
 
 
-@pytest.mark.parametrize("noise", [0, 1])
-def test_labels_with_nothing_to_learn_level_off(pool, rng, noise):
-    pool.assign(**{"$y$": noise * rng.normal(size=200)}).to_csv("pool.csv", index=False)
+@pytest.mark.parametrize(
+    ("change", "trend"),
+    [
+        (Range(0.7, 0.6, 0.9), "still falling"),
+        (Range(0.9, 0.7, 1.1), "too early to tell"),
+        (Range(0.97, 0.96, 0.98), "levelled off"),
+    ],
+)
+def test_the_verdict(change, trend):
+    assert ErrorCurve("y", [10], [Range(1, 0.5, 2)], change, None, None).trend == trend
+
+
+@pytest.mark.parametrize(("noise", "count"), [(0, 10), (1, 200)])
+def test_labels_with_nothing_to_learn_level_off(pool, rng, noise, count):
+    pool.assign(**{"$y$": pd.Series(noise * rng.normal(size=count))}).to_csv(
+        "pool.csv", index=False
+    )
     assert "levelled off" in run("status", "--plot", "s.svg", target="$y$").stdout
     assert "RMSE ($y$)" in Path("s.svg").read_text()
 

@@ -154,6 +154,8 @@ def test_ignore_and_keep(read):
         (CLEAN.replace("20", '"2,000"'), "line 3, column 'price': '2,000' may be 2.000 or 2000"),
         ("size;price\n1,5;1.250\n2;950\n", "line 2, column 'price': '1.250' may be"),
         (CLEAN.replace("1.5", "1,5"), "line 2: 4 cell"),
+        ("1\n2,3,4\n5,6,7\n", "line 1: 1 cell"),
+        ("the kind size price\n" + ROWS.replace(",", " "), "line 1 looks like a header"),
         (CLEAN.replace("2.25,", ""), "line 3: 2 cell"),
         (CLEAN.replace("red", '"red'), "line 2: a quote is not closed"),
         (CLEAN + "red,1,2\n" * 200 + 'red,1,"2\nred,1,2\n', "line 206: a quote is not closed"),

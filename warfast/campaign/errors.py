@@ -44,9 +44,9 @@ class ErrorCurve:
 
     @property
     def trend(self) -> str:
-        if self.change.high < 1:
-            return FALLING
-        return LEVEL if self.change.low > _WORTHWHILE or not self.rmse[-1].estimate else UNCLEAR
+        if self.change.low > _WORTHWHILE or self.rmse[-1].estimate == 0:
+            return LEVEL
+        return FALLING if self.change.high < 1 else UNCLEAR
 
 
 def error_curves(campaign: Campaign) -> list[ErrorCurve]:

@@ -84,7 +84,6 @@ def status(
 ) -> None:
     """Can I stop? Count the labels, and estimate the error and whether it is still falling."""
     _require(folder)
-
     with plain_errors():
         pool = _read_pool(path, target, key, ignore, keep)
         from warfast.campaign.batches import Batches
@@ -157,10 +156,9 @@ def _read_pool(
     """Torch loads meanwhile, which takes as long as reading a million rows."""
     from warfast.campaign.candidates import Candidates, Roles
 
+    roles = Roles(targets, key, ignore or [], keep or [])
     with ThreadPoolExecutor(1) as thread:
-        reading = thread.submit(
-            Candidates.read, path, Roles(targets, key, ignore or [], keep or [])
-        )
+        reading = thread.submit(Candidates.read, path, roles)
         importlib.import_module("torch")
     log.print(reading.result().describe())
     return reading.result()

@@ -56,7 +56,7 @@ def find_layout(name: str, head: list[Record], expected: Collection[str]) -> Lay
     else:
         width = len(header.cells)
         names = [f"column{number}" for number in range(1, width + 1)]
-        first_line = start = next(r.line for r in head if len(r.cells) == width and r.has_numbers)
+        first_line = start = _first_row(name, head, width, expected)
         notes = [f"{name} has no header: its columns are column1 to column{width}"]
     if titles := sum(record.line < start for record in head):
         notes.append(f"{name}: passed over {titles} line(s) of titles above line {start}")
@@ -75,3 +75,13 @@ def _is_header(name: str, first: Record, below: list[Record]) -> bool:
                 "header, name one of its columns with --target, --id or --keep. If not, correct it"
             )
     return False
+
+
+def _first_row(name: str, head: list[Record], width: int, expected: Collection[str]) -> int:
+    """Of a table with no header. A short row or a header that does not fit is no title."""
+    rows = (r for r in head if readings(r.cells[0]) or (len(r.cells) == width and r.has_numbers))
+    first = next(rows).line
+    for line, cells in head:
+        if line < first and Record(line, " ".join(cells).split()).names_any(expected):
+            raise ValueError(f"{name}, line {line} looks like a header, but not of {width} columns")
+    return first
