@@ -28,6 +28,8 @@ def of_probabilities(probabilities: Tensor) -> tuple[Tensor, Tensor]:
 
 @dataclass(frozen=True)
 class Fitted:
+    """A trained model, and how its scaled outputs become labels."""
+
     predictor: Predictor
     label_scaling: Scaling
     carried: Members | None = None
@@ -64,6 +66,8 @@ class Task(NamedTuple):
 
 
 class Model(ABC):
+    """Settings from which each round trains a `Fitted`."""
+
     carries_over: ClassVar[bool] = False
     """Whether each round's fit goes on from the one before."""
     takes_raw_inputs: ClassVar[bool] = False

@@ -80,7 +80,7 @@ def squared_disagreement(fitted: Fitted, inputs: Inputs) -> Tensor:
 
 @runtime_checkable
 class Strategy(Protocol):
-    """It may also have the attributes `sampling`, a `Sampling`, and `default_model`."""
+    """Picks rows. It may also have the attributes `sampling`, a `Sampling`, and `default_model`."""
 
     def pick(self, state: Round, count: int) -> Tensor:
         """The positions of `count` distinct candidates, of which there are more than that."""
