@@ -71,6 +71,17 @@ def test_gsx_starts_at_the_centroid(pick):
     assert pick(GSx(), [0, 1, 4, 6, 10], 4) == [2, 4, 0, 3]
 
 
+@pytest.mark.parametrize("on_a_grid", [False, True])
+def test_gsx_picks_as_a_full_search_does(pick, rng, on_a_grid):
+    X = rng.integers(0, 40 if on_a_grid else 4000, (1500, 2))
+    taken, gaps = [0], cdist(X, X[:1])[:, 0]
+    for _ in range(700):
+        gaps[taken] = -1
+        taken.append(gaps.astype(np.float32).argmax())
+        gaps = np.minimum(gaps, cdist(X, X[taken[-1:]])[:, 0])
+    assert pick(GSx(), X, 700, labels=1) == taken[1:]
+
+
 def test_igs(pick):
     # The least products are 3, 8 and 6; then row 2 is at 1 x 3 from row 3, and row 4 at 2 x 3.
     assert pick(IGS(), [0, 10, 3, 4, 8], 2, labels=2, values=[0, 5, -1, 2, 8]) == [3, 4]

@@ -1,14 +1,18 @@
 """Inverse-distance based exploration (Bemporad, 2023)."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
 from warfast import checks
+from warfast.pool.pool import SMALL_ROWS
 from warfast.strategies.kmeans import kmeans_rows
-from warfast.strategies.picking import distances_to, one_by_one
-from warfast.strategies.round import PAPERS_FEWEST_LABELS, Round
+from warfast.strategies.picking import in_parts
+from warfast.strategies.round import PAPERS_FEWEST_LABELS, Round, Sampling
+
+_BLOCK_CELLS = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,8 @@ class IDEAL:
 
     omega: float = 1.0
     delta: float = 3.0
+
+    sampling = Sampling(SMALL_ROWS)  # the density takes all pairs
 
     def __post_init__(self) -> None:
         checks.not_negative("omega", self.omega)
@@ -39,7 +45,7 @@ class IDEAL:
 
         def scores_after(added: Tensor) -> Tensor:
             nonlocal log_total, variance, closeness
-            for part, distances in distances_to(rows, added):
+            for part, distances in _distances_to(rows, added):
                 squares = distances.square_().clamp_(min=1e-30)
                 log_weights = -squares - squares.log()
                 before, log_total = log_total, torch.logaddexp(log_total, log_weights.logsumexp(0))
@@ -50,7 +56,7 @@ class IDEAL:
             exploration = 2 / torch.pi * torch.atan(1 / closeness)
             return torch.as_tensor(boost * (variance + self.delta * exploration))
 
-        return one_by_one(state, count, scores_after)
+        return _one_by_one(state, count, scores_after)
 
 
 def _range(values: Tensor) -> Tensor:
@@ -66,7 +72,23 @@ def _density(rows: Tensor) -> Tensor:
         torch.arange(len(distinct), device=rows.device),
         min(columns + 1, len(distinct)),
     )
-    blocks = distances_to(distinct, everything)
+    blocks = _distances_to(distinct, everything)
     reach = torch.cat([d.topk(nearest, largest=False).values[:, 1:].sum(1) for _, d in blocks])
     reach = reach.clamp(min=1e-30)
     return torch.as_tensor((reach.min() / reach)[original] ** columns)
+
+
+def _one_by_one(state: Round, count: int, scores_after: Callable[[Tensor], Tensor]) -> Tensor:
+    """Greedy picks. `scores_after` is given the taken rows, and then each pick in turn."""
+    picks = [state.taken.nonzero()[:, 0]]
+    for _ in in_parts(count, 1):
+        scores = scores_after(picks[-1])
+        picks.append(scores.masked_fill(~state.candidates, -torch.inf).argmax(0, keepdim=True))
+        state.candidates.index_fill_(0, picks[-1], False)
+    return torch.cat(picks[1:])
+
+
+def _distances_to(points: Tensor, others: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+    """Some of the positions `others` at a time, with the distances from those points to all."""
+    for part in others.split(max(1, _BLOCK_CELLS // len(points))):
+        yield part, torch.cdist(points[part], points)

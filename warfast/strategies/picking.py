@@ -1,6 +1,6 @@
 """Steps that several strategies share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import torch
@@ -8,8 +8,6 @@ from torch import Tensor
 
 from warfast.progress import progress
 from warfast.strategies.round import Round
-
-_BLOCK_CELLS = 1 << 20
 
 
 def without_outliers(state: Round, merit: Tensor, alpha: float, exact: bool = False) -> Tensor:
@@ -42,16 +40,6 @@ def highest(state: Round, scores: Tensor, count: int) -> Tensor:
     return rows[scores[rows].argsort(descending=True, stable=True)[:count]]
 
 
-def one_by_one(state: Round, count: int, scores_after: Callable[[Tensor], Tensor]) -> Tensor:
-    """Greedy picks. `scores_after` is given the taken rows, and then each pick in turn."""
-    picks = [state.taken.nonzero()[:, 0]]
-    for _ in in_parts(count, 1):
-        scores = scores_after(picks[-1])
-        picks.append(scores.masked_fill(~state.candidates, -torch.inf).argmax(0, keepdim=True))
-        state.candidates.index_fill_(0, picks[-1], False)
-    return torch.cat(picks[1:])
-
-
 def weighted_sample(weights: Tensor, count: int, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
     """Ascending positions drawn without replacement, and the weight that each stands for."""
     if count >= len(weights):
@@ -61,9 +49,3 @@ def weighted_sample(weights: Tensor, count: int, rng: np.random.Generator) -> tu
     drawn = drawn[:-1].sort().values
     chance = -torch.expm1(-weights[drawn] / keys[-1])  # of beating the first key that was left out
     return drawn, weights[drawn] / chance
-
-
-def distances_to(points: Tensor, others: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
-    """Some of the positions `others` at a time, with the distances from those points to all."""
-    for part in others.split(max(1, _BLOCK_CELLS // len(points))):
-        yield part, torch.cdist(points[part], points)
