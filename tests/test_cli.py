@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 from warfast.backends import cpu
 from warfast.cli import app
-from warfast.strategies import FOR_AMOUNTS
+from warfast.strategies import BY_NAME, FOR_AMOUNTS
 
 
 def run(*arguments):
@@ -67,7 +67,7 @@ def test_the_papers_preset(table):
     curves = [each["rmse_by_seed"][0] for each in result["strategies"].values()]
     assert len({curve[0] for curve in curves}) == 1  # the same start
     assert len({curve[10] for curve in curves}) == len(FOR_AMOUNTS)
-    assert all(name in run("simulate", "--help").stdout for name in FOR_AMOUNTS)
+    assert all(name in run("simulate", "--help").stdout for name in BY_NAME)
 
 
 def test_info():

@@ -12,7 +12,7 @@ from warfast.simulation.problems import piston_cycle_time
 def test_statistics_by_hand():
     errors = {"a": np.array([[4.0, 2, 1], [6, 2, 1]]), "b": np.array([[8.0, 4, 2], [6, 2, 1]])}
     curves = Curves(piston(20), "cpu", 16, [0, 1], [4, 8, 10], errors, {})
-    assert curves.rmse("a") == [(5, 1), (2, 0), (1, 0)]
+    assert curves.curve("a") == [(5, 1), (2, 0), (1, 0)]
     assert curves.areas("a").tolist() == [3.75, 4.75]  # the last round is half a batch
     assert curves.area_ratio("a", "b") == pytest.approx((0.75, 0.25))
 
@@ -37,7 +37,7 @@ def test_only_picked_and_held_out_rows_are_labelled():
 def test_back_ends_learn_alike():
     problem = piston(250)
     cpu, reference = (
-        simulate(problem, {"war": "war"}, batch=10, rounds=2, seeds=range(4), backend=name).rmse(
+        simulate(problem, {"war": "war"}, batch=10, rounds=2, seeds=range(4), backend=name).curve(
             "war"
         )
         for name in ("cpu", "reference")

@@ -249,7 +249,7 @@ def test_dates_in_any_spelling(spelling):
 def test_files_as_they_circulate(tables, name, targets, shape, first):
     table = Candidates.read(tables.parent / "raw" / name, Roles(targets))
     assert table.features.shape == shape
-    assert table.entries().values[0].tolist() == first
+    assert table.labels().values[0].tolist() == first
 
 
 def test_the_flights(tmp_path):
@@ -259,6 +259,6 @@ def test_the_flights(tmp_path):
         flights = Candidates.read(Path(z.extract("flights.csv", tmp_path)), Roles(["arr_delay"]))
     assert len(flights.features) == 336_776
     assert np.isfinite(flights.features).all()
-    assert np.isnan(flights.entries().values).sum() == 9430
+    assert np.isnan(flights.labels().values).sum() == 9430
     kinds = [str(flights.columns[name]) for name in ("year", "dest", "tailnum", "time_hour")]
     assert kinds == ["left out: constant", "105 categories", "left out: an id", "dates"]

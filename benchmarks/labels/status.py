@@ -8,7 +8,7 @@ from warfast import ActiveLearner
 from warfast.campaign.campaign import Campaign
 from warfast.campaign.candidates import Candidates
 from warfast.campaign.errors import FALLING, LEVEL, UNCLEAR, error_curves
-from warfast.campaign.labels import Entries, Labels
+from warfast.campaign.labels import Entries, Labels, read_entries
 from warfast.simulation import Estimate
 from warfast.tables.sheet import Sheet
 
@@ -28,11 +28,13 @@ def run(seed, name):
         batches.append(Entries(pool.sheet, rows, y[rows, None], np.zeros(BATCH, bool)))
         true[spent] = common.rmse(learner.predict(test), truth)
         if spent in COUNTS:
-            labels = Labels.merge(pool.entries(), batches, ["y"])
+            labels = Labels.merge(
+                read_entries(pool.sheet, np.arange(len(X)), ["y"], None), batches, ["y"]
+            )
             [curve] = error_curves(Campaign(pool, labels, seed))
             plain = common.rmse(curve.held_out, curve.measured)
             trend = TRENDS.index(curve.trend)
-            results.append([true[spent], true[spent // 2], plain, *curve.rmse[-1], trend])
+            results.append([true[spent], true[spent // 2], plain, *curve.errors[-1], trend])
     return results
 
 

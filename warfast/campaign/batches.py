@@ -9,9 +9,9 @@ from pathlib import Path
 from filelock import FileLock
 
 from warfast.campaign.candidates import Candidates
-from warfast.campaign.labels import Entries, read_entries
 from warfast.campaign.matching import ROW, WHY, Matcher
 from warfast.tables.reading import read_sheet
+from warfast.tables.sheet import Positions, Sheet
 
 # Also "batch-001 (filled).xlsx": a copy that went unread would be labels lost.
 _NAME = re.compile(r"batch-(\d+).*\.(csv|tsv|txt|gz|xlsx|xlsm|xls|ods|numbers)", re.IGNORECASE)
@@ -43,15 +43,16 @@ class Batches:
         with FileLock(self.folder / ".warfast.lock", mode=0o666):
             yield
 
-    def read(self, pool: Candidates) -> list[Entries]:
+    def read(self, pool: Candidates) -> list[tuple[Sheet, Positions]]:
+        """Each file's cells, and the pool's row for each of its lines."""
         if taken := {ROW, WHY}.intersection(pool.targets):
             raise ValueError(
                 f"batch files have their own column {taken.pop()!r}: rename the target"
             )
-        matcher, entries = Matcher(pool), []
+        matcher, sheets = Matcher(pool), []
         for _, path in self.files():
             sheet = read_sheet(path, [ROW, *pool.targets])
             for target in pool.targets:
                 sheet.find(target)
-            entries.append(read_entries(sheet, matcher.rows(sheet), pool.targets))
-        return entries
+            sheets.append((sheet, matcher.rows(sheet)))
+        return sheets

@@ -8,11 +8,12 @@ from typing import Self
 
 import numpy as np
 
-from warfast.campaign.labels import Entries, read_entries
+from warfast.campaign.classes import Classes
+from warfast.campaign.labels import Labels, read_entries
 from warfast.tables.columns import ID, Column, LeftOut
 from warfast.tables.encoder import Encoder
 from warfast.tables.reading import read_sheet
-from warfast.tables.sheet import GAPS, Floats, Sheet, as_text, plain
+from warfast.tables.sheet import GAPS, Floats, Positions, Sheet, as_text, plain
 
 _IGNORED, _OUTPUT = LeftOut("ignored"), LeftOut("an earlier prediction")
 
@@ -25,6 +26,8 @@ class Roles:
     key: str | None = None
     ignore: Sequence[str] = ()
     keep: Sequence[str] = ()
+    classes: bool = False
+    """Whether the target holds classes, even if they are numbers."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Candidates:
     columns: dict[str, Column]
     """All but the targets, in the file's order."""
     features: Floats
+    declares_classes: bool = False
 
     @classmethod
     def read(cls, path: Path, roles: Roles, targets_exist: bool = False) -> Self:
@@ -62,10 +66,16 @@ class Candidates:
         advice = ". Correct it, or pass --ignore {0!r}, or --keep {0!r} for categories"
         encoder, features = Encoder.fit(sheet, inputs, keep, advice)
         columns = encoder.columns | settled
-        return cls(sheet, targets, key, {name: columns[name] for name in own}, features)
+        return cls(
+            sheet, targets, key, {name: columns[name] for name in own}, features, roles.classes
+        )
 
-    def entries(self) -> Entries:
-        return read_entries(self.sheet, np.arange(len(self.sheet)), self.targets)
+    def labels(self, batches: Sequence[tuple[Sheet, Positions]] = ()) -> Labels:
+        """From its own target columns, and from these batches."""
+        files = [(self.sheet, np.arange(len(self.sheet))), *batches]
+        classes = Classes.find([sheet for sheet, _ in files], self.targets, self.declares_classes)
+        own, *others = (read_entries(*file, self.targets, classes) for file in files)
+        return Labels.merge(own, others, self.targets)
 
     def describe(self) -> str:
         """What was done with each column."""
@@ -81,8 +91,8 @@ class Candidates:
         )
 
 
-def output_names(target: str) -> tuple[str, str]:
-    return f"{target}_predicted", f"{target}_spread"
+def output_names(target: str) -> tuple[str, str, str]:
+    return f"{target}_predicted", f"{target}_spread", f"{target}_probability"
 
 
 def _target(sheet: Sheet, name: str, roles: Roles, accounted_for: list[str]) -> str:

@@ -36,15 +36,20 @@ class ErrorCurve:
 
     target: str
     labels: list[int]
-    rmse: list[Range]
+    errors: list[Range]
+    """The RMSE or, for classes, the share of wrong ones."""
     change: Range
     """The error now, as a share of that with half the labels."""
     measured: Floats
     held_out: Floats
 
     @property
+    def accuracies(self) -> list[Range]:
+        return [Range(*(max(0, 1 - e) for e in (own, high, low))) for own, low, high in self.errors]
+
+    @property
     def trend(self) -> str:
-        if self.change.low > _WORTHWHILE or self.rmse[-1].estimate == 0:
+        if self.change.low > _WORTHWHILE or self.errors[-1].estimate == 0:
             return LEVEL
         return FALLING if self.change.high < 1 else UNCLEAR
 
@@ -63,33 +68,50 @@ def error_curves(campaign: Campaign) -> list[ErrorCurve]:
 
     # Every stage is judged on the same rows, by fits that did not see them.
     predicted = np.empty((len(counts), *measured.shape))
+    judge = _of_classes if labels.classes else _of_amounts
     for stage, count in enumerate(counts):
-        pool = np.concatenate([inputs[:count], sample])
-        learner = ActiveLearner(pool, seed=campaign.seed, backend=campaign.backend)
+        learner = campaign.new_learner(np.concatenate([inputs[:count], sample]), campaign.seed)
         learner.tell(np.arange(count), measured[:count])
-        predicted[stage] = learner.predict(inputs)
-        predicted[stage, :count], deviations = learner.held_out()
+        predicted[stage] = learner.predict(inputs).reshape(measured.shape)
+        predicted[stage, :count], of_picks, of_pool = judge(learner, sample)
 
-    # Rows are picked for being hard. The model's own deviations say by how much.
-    of_pool, of_picks = learner.predict(sample, return_std=True)[1].mean(0), deviations.mean(0)
+    # Rows are picked for being hard. The model's own doubts say by how much.
     ease = np.divide(of_pool, of_picks, out=np.ones_like(of_pool), where=of_picks > 0)
+    losses, power = (predicted - measured) ** 2, 0.5
+    if labels.classes:  # half a mistake is added, as none so far does not mean none to come
+        losses, power = (predicted != measured) + 0.5 / len(rows), 1
     return [
-        _curve(target, counts, measured[:, index], predicted[..., index], ease[index])
-        for index, target in enumerate(campaign.pool.targets)
+        ErrorCurve(
+            target,
+            counts,
+            *_levels(losses[..., i], power, ease[i]),
+            measured[:, i],
+            predicted[-1, :, i],
+        )
+        for i, target in enumerate(campaign.pool.targets)
     ]
 
 
-def _curve(
-    target: str, counts: list[int], measured: Floats, predicted: Floats, ease: float
-) -> ErrorCurve:
-    squares = (predicted - measured) ** 2
-    means = squares.mean(1)
+def _of_amounts(learner: ActiveLearner, sample: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each label as it is predicted when held out, and the mean doubt of those and of the pool."""
+    held_out, deviations = learner.held_out()
+    return held_out, deviations.mean(0), learner.predict(sample, return_std=True)[1].mean(0)
+
+
+def _of_classes(learner: ActiveLearner, sample: Floats) -> tuple[Floats, Floats, Floats]:
+    held_out, of_pool = learner.held_out()[0], learner.predict_proba(sample)
+    doubts = [np.sqrt(1 - each.max(1, keepdims=True)).mean(0) for each in (held_out, of_pool)]
+    return learner.classes[held_out.argmax(1), None], doubts[0], doubts[1]
+
+
+def _levels(losses: Floats, power: float, ease: float) -> tuple[list[Range], Range]:
+    """Each stage's (mean loss)^power, and its change since half the labels."""
+    means = losses.mean(1)
     divisors = np.where(means > 0, means, 1)
-    influences = squares / divisors[:, None] / 2
-    rmse = [
-        Range.around(ease * mean**0.5, influence, _LUCK_OF_A_LEVEL)
+    influences = losses / divisors[:, None] * power
+    levels = [
+        Range.around(ease * mean**power, influence, _LUCK_OF_A_LEVEL)
         for mean, influence in zip(means, influences, strict=True)
     ]
-    share = (divisors[-1] / divisors[-3]) ** 0.5
-    change = Range.around(share, influences[-1] - influences[-3], _LUCK_OF_A_CHANGE)
-    return ErrorCurve(target, counts, rmse, change, measured, predicted[-1])
+    share = (divisors[-1] / divisors[-3]) ** power
+    return levels, Range.around(share, influences[-1] - influences[-3], _LUCK_OF_A_CHANGE)

@@ -1,14 +1,15 @@
-"""What a target's cells say. Only this file knows that a label is a number."""
+"""What a target's cells say."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from warfast.campaign.classes import SKIP, Classes
 from warfast.tables.numbers import holds_numbers, read_numbers
 from warfast.tables.sheet import Floats, Mask, Positions, Sheet, as_text
 
-_SKIP = [word + end for word in ("skip", "Skip", "SKIP") for end in ("", ".")]
+_SPREADSHEET_ROUNDING = 1e-14
 
 
 class Entries(NamedTuple):
@@ -20,19 +21,26 @@ class Entries(NamedTuple):
     values: Floats
     """Lines x targets, with NaN where there is no label."""
     skipped: Mask
+    classes: Classes | None = None
+    """If the values are places among these."""
 
 
-def read_entries(sheet: Sheet, rows: Positions, targets: list[str]) -> Entries:
+def read_entries(
+    sheet: Sheet, rows: Positions, targets: list[str], classes: Classes | None
+) -> Entries:
+    advice = ". For a failed measurement, write skip; for classes, pass --classes"
     values, skipped = np.full((len(sheet), len(targets)), np.nan), np.zeros(len(sheet), bool)
     for index, column in enumerate(map(sheet.get, targets)):
         if column is None:
             continue
-        with sheet.locating(column, ". For a failed measurement, write skip") as cells:
+        with sheet.locating(column, "" if classes else advice) as cells:
             if not holds_numbers(cells):
-                skips = as_text(cells).isin(_SKIP).to_numpy(bool)
+                skips = as_text(cells).isin(SKIP).to_numpy(bool)
                 cells, skipped = as_text(cells).mask(skips, ""), skipped | skips
-            values[:, index] = read_numbers(cells, sheet.decimal_comma)
-    return Entries(sheet, rows, values, skipped)
+            values[:, index] = (
+                classes.codes(cells) if classes else read_numbers(cells, sheet.decimal_comma)
+            )
+    return Entries(sheet, rows, values, skipped, classes)
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,7 @@ class Labels:
     labelled: Mask
     pending: Mask
     skipped: Mask
+    classes: Classes | None
 
     @classmethod
     def merge(cls, pool: Entries, batches: list[Entries], targets: list[str]) -> "Labels":
@@ -58,16 +67,19 @@ class Labels:
                 row, value = batch.rows[line], batch.values[line, target]
                 if np.isnan(values[row, target]):
                     values[row, target], stages[row] = value, stage
-                elif abs(value - values[row, target]) > 1e-14 * abs(
-                    value
-                ):  # a spreadsheet's digits
+                elif abs(value - values[row, target]) > _SPREADSHEET_ROUNDING * abs(value):
+                    both = np.array([values[row, target], value])
+                    old, new = (
+                        pool.classes.spelt(both) if pool.classes else map("{:.15g}".format, both)
+                    )
                     raise ValueError(
                         f"two labels for {targets[target]!r} of row {row} conflict: "
-                        f"{values[row, target]:.15g} in {_source([pool, *batches], row, target)} "
-                        f"and {value:.15g} in {batch.sheet.place(line)}. Correct or clear one"
+                        f"{old} in {_source([pool, *batches], row, target)} "
+                        f"and {new} in {batch.sheet.place(line)}. Correct or clear one"
                     )
         labelled = np.asarray(~np.isnan(values).any(1))
-        return cls(values, stages, labelled, asked & ~labelled & ~skipped, skipped & ~labelled)
+        pending = asked & ~labelled & ~skipped
+        return cls(values, stages, labelled, pending, skipped & ~labelled, pool.classes)
 
 
 def _source(files: list[Entries], row: int, target: int) -> str:

@@ -3,6 +3,7 @@
 import importlib
 import json
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,6 +15,7 @@ from warfast.cli.options import (
     STRATEGIES,
     TARGET,
     Backend,
+    ClassesFlag,
     Ignore,
     JsonFlag,
     Keep,
@@ -46,17 +48,24 @@ def ask(
     key: Key = None,
     ignore: Ignore = None,
     keep: Keep = None,
-    strategy: Annotated[str, typer.Option(metavar="NAME", help=STRATEGIES)] = "war",
+    classes: ClassesFlag = False,
+    strategy: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help=STRATEGIES, show_default="war, or waal for classes"),
+    ] = None,
     seed: Seed = 0,
     backend: Backend = "auto",
 ) -> None:
     """Write the rows to label next to a new batch file."""
     with plain_errors():
-        pool = _read_pool(path, target, key, ignore, keep)
+        pool = _read_pool(path, target, key, ignore, keep, classes)
         from warfast.campaign.batches import Batches
         from warfast.campaign.campaign import Campaign
+        from warfast.strategies import FOR_CLASSES
         from warfast.tables.writing import write_table
 
+        if strategy in FOR_CLASSES:
+            pool = replace(pool, declares_classes=True)
         with (batches := Batches(folder)).locked():
             campaign = Campaign.read(pool, batches, seed, backend)
             log.print(campaign.describe())
@@ -77,6 +86,7 @@ def status(
     key: Key = None,
     ignore: Ignore = None,
     keep: Keep = None,
+    classes: ClassesFlag = False,
     seed: Seed = 0,
     backend: Backend = "auto",
     plot: Plot = None,
@@ -85,7 +95,7 @@ def status(
     """Can I stop? Count the labels, and estimate the error and whether it is still falling."""
     _require(folder)
     with plain_errors():
-        pool = _read_pool(path, target, key, ignore, keep)
+        pool = _read_pool(path, target, key, ignore, keep, classes)
         from warfast.campaign.batches import Batches
         from warfast.campaign.campaign import Campaign
         from warfast.campaign.errors import error_curves
@@ -120,13 +130,14 @@ def predict(
     key: Key = None,
     ignore: Ignore = None,
     keep: Keep = None,
+    classes: ClassesFlag = False,
     seed: Seed = 0,
     backend: Backend = "auto",
 ) -> None:
     """Write the pool in its order, with the labels so far, predictions and their spreads."""
     _require(folder)
     with plain_errors():
-        pool = _read_pool(path, target, key, ignore, keep)
+        pool = _read_pool(path, target, key, ignore, keep, classes)
         from warfast.campaign.batches import Batches
         from warfast.campaign.campaign import Campaign
         from warfast.tables.writing import write_table
@@ -152,11 +163,12 @@ def _read_pool(
     key: str | None,
     ignore: list[str] | None,
     keep: list[str] | None,
+    classes: bool,
 ) -> "Candidates":
     """Torch loads meanwhile, which takes as long as reading a million rows."""
     from warfast.campaign.candidates import Candidates, Roles
 
-    roles = Roles(targets, key, ignore or [], keep or [])
+    roles = Roles(targets, key, ignore or [], keep or [], classes)
     with ThreadPoolExecutor(1) as thread:
         reading = thread.submit(Candidates.read, path, roles)
         importlib.import_module("torch")

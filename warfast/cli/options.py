@@ -9,7 +9,8 @@ import typer
 FORMATS = "CSV, TSV or space-separated text (gzipped or not), xlsx, Parquet or .npy."
 STRATEGIES = (
     "war, transport, random, disagreement, gsx, igs, density-euclidean, density-cosine, irdm or "
-    "ideal."
+    "ideal; for classes, also waal, least-confidence, margin, entropy, k-median, core-set, dbal or "
+    "deepfool."
 )
 
 
@@ -39,6 +40,9 @@ Keep = Annotated[
         metavar="COLUMN",
         help="A column to use though it looks like an id, or mixes words and numbers.",
     ),
+]
+ClassesFlag = Annotated[
+    bool, typer.Option("--classes", help="The target holds classes, even if they are numbers.")
 ]
 Backend = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda, triton or reference.")]
 Plot = Annotated[

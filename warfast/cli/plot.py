@@ -12,12 +12,12 @@ def draw(curves: Curves) -> Figure:
     figure = Figure(figsize=(6.4, 4), layout="constrained")
     axes = figure.subplots()
     for name in curves.errors:
-        mean, error = np.array(curves.rmse(name), dtype=float).T
+        mean, error = np.array(curves.curve(name), dtype=float).T
         axes.plot(curves.labels, mean, marker="o", markersize=4, label=name)
         axes.fill_between(curves.labels, mean - error, mean + error, alpha=0.2)
     # parse_math=False keeps a dollar sign in a file's or a column's name as it is.
     axes.set_title(f"{curves.problem.name} ({describe_seeds(curves)})", parse_math=False)
-    axes.set_ylabel(f"RMSE ({curves.problem.unit})", parse_math=False)
+    axes.set_ylabel(f"{curves.measure} ({curves.problem.unit})", parse_math=False)
     axes.set_xlabel("labels spent")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.spines[["top", "right"]].set_visible(False)

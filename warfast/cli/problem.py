@@ -14,7 +14,8 @@ def read_problem(path: Path, roles: Roles, note: Callable[[str], None]) -> Probl
     """`note` is told what was done with each column."""
     table = Candidates.read(path, roles, targets_exist=True)
     note(table.describe())
-    labels = table.entries().values
+    known = table.labels()
+    labels = known.values
     gaps = np.isnan(labels).any(1)
     if gaps.all():
         raise ValueError(f"{path} has no labelled row. To start a campaign, use warfast ask")
@@ -28,4 +29,4 @@ def read_problem(path: Path, roles: Roles, note: Callable[[str], None]) -> Probl
         deviations = Scaling.standard(labels).unit
         labels = labels / np.where(deviations > 0, deviations, 1)
         unit += ", in standard deviations"
-    return Problem(path.name, unit, inputs, labels.__getitem__)
+    return Problem(path.name, unit, inputs, labels.__getitem__, known.classes is not None)

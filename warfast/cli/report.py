@@ -17,8 +17,8 @@ def as_dict(curves: Curves) -> dict[str, Any]:
     def summary(name: str) -> dict[str, Any]:
         ratio = _ratio(curves, name)
         return {
-            "rmse": [estimate._asdict() for estimate in curves.rmse(name)],
-            "rmse_by_seed": curves.errors[name].tolist(),
+            curves.measure.lower(): [estimate._asdict() for estimate in curves.curve(name)],
+            f"{curves.measure.lower()}_by_seed": curves.levels(name).tolist(),
             "area": Estimate.of(curves.areas(name))._asdict(),
             "area_over_random": ratio and ratio._asdict(),
             "seconds": float(curves.seconds[name].mean()),
@@ -42,17 +42,18 @@ def as_table(curves: Curves) -> Group:
     table = Table("labels", *names, box=box.SIMPLE_HEAD)
     for column in table.columns:
         column.justify = "right"
-    for spent, *estimates in zip(curves.labels, *map(curves.rmse, names), strict=True):
+    for spent, *estimates in zip(curves.labels, *map(curves.curve, names), strict=True):
         table.add_row(str(spent), *map(_format, estimates))
     table.add_row()
-    table.add_row("area under curve", *(_format(Estimate.of(curves.areas(n))) for n in names))
+    area = "area above curve" if curves.problem.classes else "area under curve"
+    table.add_row(area, *(_format(Estimate.of(curves.areas(n))) for n in names))
     if any(ratios := [_ratio(curves, name) for name in names]):
         table.add_row(f"area ÷ {_BASELINE}'s", *(_format(r) if r else "" for r in ratios))
     table.add_row("seconds a run", *(f"{curves.seconds[name].mean():.2f}" for name in names))
     heading = Text(
         f"{curves.problem.name}: a pool of {curves.pool_rows:,} x {curves.problem.inputs.shape[1]}"
         f", on the {curves.backend} back end\n"
-        f"RMSE ({curves.problem.unit}) on {curves.test_rows:,} held-out rows, "
+        f"{curves.measure} ({curves.problem.unit}) on {curves.test_rows:,} held-out rows, "
         f"{describe_seeds(curves)}"
     )
     return Group(heading, table)

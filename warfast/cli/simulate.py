@@ -14,6 +14,7 @@ from warfast.cli.options import (
     STRATEGIES,
     TARGET,
     Backend,
+    ClassesFlag,
     Ignore,
     JsonFlag,
     Keep,
@@ -45,12 +46,13 @@ def simulate(
     key: Key = None,
     ignore: Ignore = None,
     keep: Keep = None,
+    classes: ClassesFlag = False,
     strategy: Annotated[
         list[str] | None,
         typer.Option(
             metavar="NAME",
             help=f"{STRATEGIES} May be repeated.",
-            show_default="war, random",
+            show_default="war (waal for classes), random",
         ),
     ] = None,
     batch: Annotated[
@@ -87,15 +89,20 @@ def simulate(
 
     with plain_errors():
         paper = preset == Preset.paper
-        chosen = {name: strategies.resolve(name) for name in strategy or ["war", "random"]}
+        chosen = {name: strategies.resolve(name) for name in strategy or []}
+        classes = classes or any(name in strategies.FOR_CLASSES for name in chosen)
+        if table is not None:
+            roles = Roles(target or [], key, ignore or [], keep or [], classes)
+            problem = read_problem(table, roles, note=log.print)
+        elif classes:
+            raise ValueError("the piston's labels are amounts: for classes, give a TABLE")
+        else:
+            problem = simulation.piston()
+        usual = "waal" if problem.classes else "war", "random"
+        chosen = chosen or {name: strategies.resolve(name) for name in usual}
         if "war" in chosen:
             war = strategies.WAR.paper() if paper else strategies.WAR()
             chosen["war"] = replace(war, **given(alpha=alpha, beta=beta))
-        if table is None:
-            problem = simulation.piston()
-        else:
-            roles = Roles(target or [], key, ignore or [], keep or [])
-            problem = read_problem(table, roles, note=log.print)
         with Progress(console=log, transient=True, disable=not log.is_terminal) as progress:
             task = progress.add_task("Simulating", total=None)
             curves = (simulation.simulate_paper if paper else simulation.simulate)(

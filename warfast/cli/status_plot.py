@@ -6,8 +6,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from warfast.campaign.campaign import Campaign
-from warfast.campaign.errors import ErrorCurve
+from warfast.campaign.classes import Classes
+from warfast.campaign.errors import ErrorCurve, Range
 from warfast.pool.scaling import Scaling
+
+_MOST_NAMED = 20
 
 
 def draw(campaign: Campaign, curves: list[ErrorCurve]) -> Figure:
@@ -17,19 +20,23 @@ def draw(campaign: Campaign, curves: list[ErrorCurve]) -> Figure:
     axes = figure.subplot_mosaic(panels)  # type: ignore[arg-type]
     _draw_map(axes["map"], campaign)
     for index, curve in enumerate(curves):
-        _draw_curve(axes[f"curve {index}"], curve)
-        _draw_fit(axes[f"fit {index}"], curve)
+        if classes := campaign.labels.classes:
+            _draw_curve(axes[f"curve {index}"], curve, curve.accuracies, "accuracy")
+            _draw_confusion(axes[f"fit {index}"], curve, classes)
+        else:
+            _draw_curve(axes[f"curve {index}"], curve, curve.errors, "RMSE")
+            _draw_fit(axes[f"fit {index}"], curve)
     for each in axes.values():
         each.spines[["top", "right"]].set_visible(False)
     return figure
 
 
-def _draw_curve(axes: Axes, curve: ErrorCurve) -> None:
-    estimate, low, high = np.transpose(curve.rmse)
+def _draw_curve(axes: Axes, curve: ErrorCurve, levels: list[Range], measure: str) -> None:
+    estimate, low, high = np.transpose(levels)
     axes.plot(curve.labels, estimate, marker="o", markersize=4)
     axes.fill_between(curve.labels, low, high, alpha=0.2)
     axes.set(title=f"Estimated error: {curve.trend}", xlabel="labels spent", ylim=(0, None))
-    axes.set_ylabel(f"RMSE ({curve.target})", parse_math=False)
+    axes.set_ylabel(f"{measure} ({curve.target})", parse_math=False)
 
 
 def _draw_map(axes: Axes, campaign: Campaign) -> None:
@@ -52,5 +59,17 @@ def _draw_map(axes: Axes, campaign: Campaign) -> None:
 def _draw_fit(axes: Axes, curve: ErrorCurve) -> None:
     axes.scatter(curve.measured, curve.held_out, s=14)
     axes.axline((curve.measured.mean(),) * 2, slope=1, color="0.6", linewidth=1, zorder=0)
+    axes.set(title="Each label, held out", ylabel="predicted")
+    axes.set_xlabel(f"measured {curve.target}", parse_math=False)
+
+
+def _draw_confusion(axes: Axes, curve: ErrorCurve, classes: Classes) -> None:
+    counts = np.zeros([len(names := list(classes.names.values()))] * 2)
+    np.add.at(counts, (curve.held_out.astype(int), curve.measured.astype(int)), 1)
+    axes.imshow(counts, cmap="Blues", origin="lower")
+    if len(names) <= _MOST_NAMED:
+        names = [name[:20] for name in names]
+        axes.set_xticks(range(len(names)), names, rotation=90, parse_math=False)
+        axes.set_yticks(range(len(names)), names, parse_math=False)
     axes.set(title="Each label, held out", ylabel="predicted")
     axes.set_xlabel(f"measured {curve.target}", parse_math=False)

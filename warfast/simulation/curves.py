@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from warfast.learner import ActiveLearner
-from warfast.models import PaperCommittee
+from warfast.models import Classifier, PaperCommittee
 from warfast.pool.arrays import Floats
 from warfast.simulation.problems import Problem
-from warfast.strategies import Strategy
+from warfast.strategies import Strategy, resolve
 
 _FEWEST_ROWS = 10
 _USUAL_BATCH = 32
@@ -38,7 +38,7 @@ class Curves:
     labels: list[int]
     """How many were spent after each round."""
     errors: dict[str, Floats]
-    """Each strategy's RMSE on the held-out rows, seeds x rounds."""
+    """Each strategy's error on the held-out rows, seeds x rounds."""
     seconds: dict[str, Floats]
     """Each strategy's time for each seed: scaling, picking, training and predicting."""
 
@@ -46,11 +46,19 @@ class Curves:
     def test_rows(self) -> int:
         return len(self.problem.inputs) - self.pool_rows
 
-    def rmse(self, strategy: str) -> list[Estimate]:
-        return [Estimate.of(errors) for errors in self.errors[strategy].T]
+    @property
+    def measure(self) -> str:
+        return "accuracy" if self.problem.classes else "RMSE"
+
+    def levels(self, strategy: str) -> Floats:
+        """The `measure`, as seeds x rounds."""
+        return 1 - self.errors[strategy] if self.problem.classes else self.errors[strategy]
+
+    def curve(self, strategy: str) -> list[Estimate]:
+        return [Estimate.of(levels) for levels in self.levels(strategy).T]
 
     def areas(self, strategy: str) -> Floats:
-        """Each seed's trapezoid area under the curve, with one unit for a full round."""
+        """Each seed's trapezoid area under the error, with one unit for a full round."""
         errors = self.errors[strategy]
         return (errors[:, 1:] + errors[:, :-1]) / 2 @ (np.diff(self.labels) / self.labels[0])
 
@@ -96,12 +104,14 @@ def simulate(
         first = new_learner().ask(batch) if shared_start else None
         for name, strategy in strategies.items():
             start = time.perf_counter()
-            learner = new_learner(strategy=strategy)
+            learner = new_learner(strategy=strategy, model=_model_for(problem, strategy, model))
             for step in range(len(labels)):
                 rows = first if step == 0 and first is not None else learner.ask(batch)
                 learner.tell(rows, problem.label(pool[rows]))
-                residuals = learner.predict(test_inputs) - truth
-                errors[name][run, step] = np.sqrt(np.mean(residuals**2))
+                residuals = learner.predict(test_inputs).reshape(truth.shape) - truth
+                errors[name][run, step] = (
+                    np.mean(residuals != 0) if problem.classes else np.sqrt(np.mean(residuals**2))
+                )
                 done += 1
                 report(done, len(seeds) * len(errors) * len(labels))
             seconds[name][run] = time.perf_counter() - start
@@ -112,6 +122,8 @@ def simulate_paper(
     problem: Problem, strategies: Mapping[str, str | Strategy], **options: Any
 ) -> Curves:
     """The paper's protocol: its committee, a k-means start, and 2% a round until none is left."""
+    if problem.classes:
+        raise ValueError("the paper's set-up is for amounts, not for classes")
     batch = max(1, round(_pool_rows(problem) / 50))
     settings: dict[str, Any] = {
         "model": PaperCommittee(),
@@ -119,6 +131,12 @@ def simulate_paper(
         "rounds": len(problem.inputs),
     }
     return simulate(problem, strategies, shared_start=True, **settings | options)
+
+
+def _model_for(problem: Problem, strategy: str | Strategy, given: Any) -> Any:
+    if given is None and problem.classes:
+        return getattr(resolve(strategy), "default_model", Classifier(critic=None))
+    return given
 
 
 def _pool_rows(problem: Problem) -> int:

@@ -15,6 +15,8 @@ class Problem:
     """What the error is measured in."""
     inputs: Floats
     label: Callable[[Positions], Floats]
+    classes: bool = False
+    """Whether the labels stand for classes. The error is then the share of wrong ones."""
 
 
 _PISTON_RANGES = {
