@@ -54,6 +54,22 @@ def test_paper_round(race, size, columns, contender):
         race(group, contender, run, times=STEPS * picks / steps, **details)
 
 
+@pytest.mark.skipif(not peers.ON_GPU, reason="compares a GPU with the CPU")
+@pytest.mark.parametrize("contender", ["warfast", "the CPU kernels"])
+@pytest.mark.parametrize(("size", "columns"), [(6_000, 8), (1_000_000, 16)])
+def test_default_round(race, size, columns, contender):
+    X = np.random.default_rng(0).random((size, columns))
+    y = np.sin(3 * X).sum(1)
+    learner = warfast.ActiveLearner(X, device=peers.DEVICE if contender == "warfast" else "cpu")
+    learner.tell(np.arange(256), y[:256])
+
+    def one_round():
+        rows = learner.ask(64)
+        learner.tell(rows, y[rows])
+
+    race(f"default round, {size:,} x {columns}, 64 picks", contender, one_round, rounds=4)
+
+
 @pytest.mark.parametrize("size", [20_000, 200_000])
 def test_penalty(race, size):
     rows = torch.rand(size, 16, device=peers.DEVICE)
