@@ -1,30 +1,17 @@
 """Times contenders with pytest-benchmark, and ends with a table of ratios beside the targets."""
 
 import functools
-import math
 import time
-from collections import defaultdict
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import peers
 import pytest
+import results
 import torch
 
 from warfast.backends import cpu_backend
 
-OURS = "warfast"
-
-
-@dataclass
-class Race:
-    seconds: dict = field(default_factory=dict)
-    target: float | None = None
-    flops: float | None = None
-
-
-RACES = defaultdict(Race)
-NOTES = []
+RACES, NOTES = {}, []
 
 
 @functools.cache
@@ -48,7 +35,7 @@ def _settled_allocator():
 
 
 @pytest.fixture
-def race(benchmark):
+def race(benchmark, request):
     """race(group, contender, run) enters the best time of `run`, multiplied by `times`."""
 
     torch.compiler.reset()  # each shape gets its own code, however many came before
@@ -61,9 +48,8 @@ def race(benchmark):
         else:
             benchmark(run)
         if benchmark.stats:
-            entry = RACES[group]
-            entry.seconds[contender] = benchmark.stats.stats.min * times
-            entry.target, entry.flops = target, flops
+            entry = results.Race(request.node.originalname, group, target, flops)
+            RACES.setdefault(group, entry).seconds[contender] = benchmark.stats.stats.min * times
 
     return enter
 
@@ -76,38 +62,31 @@ def note():
 
 def pytest_addoption(parser):
     parser.addoption("--table", type=Path, help="write the closing table to this Markdown file")
+    parser.addoption("--publish", action="store_true", help="rewrite the docs' tables and chart")
+    parser.addoption("--smoke", action="store_true", help="run only each benchmark's first case")
 
 
-def describe(group, entry):
-    ours = entry.seconds[OURS]
-    ratios = {name: peer / ours for name, peer in entry.seconds.items() if name != OURS}
-    share = f"{entry.flops / ours / peak_flops():.0%}" if entry.flops and not peers.ON_GPU else ""
-    others = ", ".join(f"{name} {ratios[name]:.1f}x" for name in sorted(ratios, key=ratios.get))
-    verdict = ""
-    if entry.target and ratios:
-        # Coming close to a plain copy of the same bytes meets any target.
-        near_copy = ratios.pop("copy", 0) >= (0.85 if peers.ON_GPU else 1 / 1.3)
-        met = near_copy or min(ratios.values(), default=0) >= entry.target
-        wanted = "85% of a copy" if entry.target == math.inf else f"{entry.target}x"
-        verdict = f"{wanted}: {'met' if met else '**missed**'}"
-    milliseconds = f"{float(f'{ours * 1e3:.3g}'):,g}"
-    return f"| {group} | {milliseconds} | {others} | {share} | {verdict} |"
+def pytest_collection_modifyitems(config, items):
+    def case(item):
+        params = item.callspec.params if hasattr(item, "callspec") else {}
+        return {name: value for name, value in params.items() if name != "contender"}
+
+    if config.option.smoke:
+        first = {item.originalname: case(item) for item in reversed(items)}
+        items[:] = [item for item in items if case(item) == first[item.originalname]]
 
 
 def pytest_terminal_summary(terminalreporter, config):
-    rows = [describe(group, entry) for group, entry in RACES.items() if OURS in entry.seconds]
-    if not rows:
+    if not (races := [race for race in RACES.values() if results.OURS in race.seconds]):
         return
-    limit = f"{torch.get_num_threads()} threads, limit {peak_flops() / 1e9:.0f} GFLOP/s"
-    lines = [
-        f"PyTorch {torch.__version__}, {torch.cuda.get_device_name() if peers.ON_GPU else limit}",
-        "",
-        "| Work | ms | Peer's time ÷ ours | Share of the limit | Target |",
-        "| --- | --- | --- | --- | --- |",
-        *rows,
-        "",
-        *NOTES,
-    ]
-    terminalreporter.write("\n".join(["", *lines, ""]))
+    if peers.ON_GPU:
+        peak, machine = None, torch.cuda.get_device_name()
+    else:
+        peak = peak_flops()
+        machine = f"{torch.get_num_threads()} threads, limit {peak / 1e9:.0f} GFLOP/s"
+    parts = [f"PyTorch {torch.__version__}, {machine}", results.table(races, peak), *NOTES]
+    terminalreporter.write("\n" + (text := "\n\n".join(parts) + "\n"))
     if config.option.table:
-        config.option.table.write_text("\n".join(lines), encoding="utf-8")
+        config.option.table.write_text(text, encoding="utf-8")
+    if config.option.publish:
+        results.publish(races, peak)

@@ -9,6 +9,7 @@ import sys
 import tempfile
 import threading
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -87,8 +88,8 @@ def sharded_select(folder, rank, count):
 
 
 def in_new_processes(function, *calls):
-    with multiprocessing.get_context("spawn").Pool(len(calls)) as processes:
-        return processes.starmap(function, calls, chunksize=1)
+    with ProcessPoolExecutor(len(calls), multiprocessing.get_context("spawn")) as processes:
+        return list(processes.map(function, *zip(*calls, strict=True)))
 
 
 def draw(results, path):

@@ -48,9 +48,9 @@ before = peak()
 rounds(X)
 print((peak() - before) / len(X))
 """
-    sizes = (100_000, 400_000)
+    sizes = (40_000, 160_000)
     small, large = (
         float(subprocess.check_output([sys.executable, "-c", code, str(n)])) for n in sizes
     )
-    note(f"memory: {small:.0f} bytes a row at 100,000 x 16, and {large:.0f} at 400,000 x 16")
+    note(f"exact WAR: {small:.0f} bytes a row at 40,000 x 16, and {large:.0f} at 160,000 x 16")
     assert large < 1.5 * small

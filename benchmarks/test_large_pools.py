@@ -19,9 +19,10 @@ def lcmd():
     return pytest.importorskip("labels.lcmd")
 
 
+@pytest.mark.filterwarnings("ignore:Full backward hook")
 @pytest.mark.parametrize("contender", ["warfast", "LCMD"])
 @pytest.mark.parametrize("strategy", ["war", "transport"])
-@pytest.mark.parametrize(("size", "columns"), [(300_000, 40), (30_000, 768), (20_000, 4096)])
+@pytest.mark.parametrize(("size", "columns"), [(17_001, 768), (300_000, 40), (20_000, 4096)])
 def test_against_lcmd(race, lcmd, size, columns, strategy, contender):
     """LCMD's one network is made outside the timing. Its weights do not change the work."""
     X, y = pool(size, columns)
@@ -38,7 +39,7 @@ def test_against_lcmd(race, lcmd, size, columns, strategy, contender):
     race(group, contender, run, target=target, rounds=3 if contender == "warfast" else 1)
 
 
-@pytest.mark.parametrize(("size", "columns"), [(10_000_000, 8), (2_000_000, 40)])
+@pytest.mark.parametrize(("size", "columns"), [(2_000_000, 40), (10_000_000, 8)])
 def test_one_pass(race, size, columns):
     """Reading, scaling, predicting and drawing, over the multiply-adds of the networks alone."""
     learner = warfast.ActiveLearner(*pool(size, columns))
