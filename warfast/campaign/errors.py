@@ -15,7 +15,7 @@ FALLING, LEVEL, UNCLEAR = "still falling", "levelled off", "too early to tell"
 _MOST_POINTS = 7
 _WORTHWHILE = 0.85  # of the error, after doubling the labels
 # Over root n, the luck of the fits themselves, which no set of residuals shows.
-_LUCK_OF_A_LEVEL, _LUCK_OF_A_CHANGE = 2.0, 0.5
+_LUCK_OF_AN_RMSE, _LUCK_OF_AN_ERROR_RATE, _LUCK_OF_A_CHANGE = 2.0, 6.0, 0.5
 
 
 class Range(NamedTuple):
@@ -77,14 +77,14 @@ def error_curves(campaign: Campaign) -> list[ErrorCurve]:
 
     # Rows are picked for being hard. The model's own doubts say by how much.
     ease = np.divide(of_pool, of_picks, out=np.ones_like(of_pool), where=of_picks > 0)
-    losses, power = (predicted - measured) ** 2, 0.5
+    losses, power, luck = (predicted - measured) ** 2, 0.5, _LUCK_OF_AN_RMSE
     if labels.classes:  # half a mistake is added, as none so far does not mean none to come
-        losses, power = (predicted != measured) + 0.5 / len(rows), 1
+        losses, power, luck = (predicted != measured) + 0.5 / len(rows), 1, _LUCK_OF_AN_ERROR_RATE
     return [
         ErrorCurve(
             target,
             counts,
-            *_levels(losses[..., i], power, ease[i]),
+            *_levels(losses[..., i], power, ease[i], luck),
             measured[:, i],
             predicted[-1, :, i],
         )
@@ -104,13 +104,13 @@ def _of_classes(learner: ActiveLearner, sample: Floats) -> tuple[Floats, Floats,
     return learner.classes[held_out.argmax(1), None], doubts[0], doubts[1]
 
 
-def _levels(losses: Floats, power: float, ease: float) -> tuple[list[Range], Range]:
+def _levels(losses: Floats, power: float, ease: float, luck: float) -> tuple[list[Range], Range]:
     """Each stage's (mean loss)^power, and its change since half the labels."""
     means = losses.mean(1)
     divisors = np.where(means > 0, means, 1)
     influences = losses / divisors[:, None] * power
     levels = [
-        Range.around(ease * mean**power, influence, _LUCK_OF_A_LEVEL)
+        Range.around(ease * mean**power, influence, luck)
         for mean, influence in zip(means, influences, strict=True)
     ]
     share = (divisors[-1] / divisors[-3]) ** power

@@ -59,7 +59,7 @@ class Classifier(Model):
     features: Callable[[tuple[int, ...]], nn.Module] | None = None
     head: Callable[[int, int], nn.Module] | None = None
     critic: str | Callable[[int], nn.Module] | None = "lipschitz"
-    mu: float = 0.01
+    mu: float = 0.001
     epochs: int = 20
     fewest_steps: int = 300
     rate: float = 0.005
