@@ -2,7 +2,6 @@
 
 import json
 import os
-import secrets
 import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +12,7 @@ import torch
 from numpy.typing import NDArray
 
 from warfast import models, strategies
+from warfast.atomic import replacing
 from warfast.backends.networks import Critic, Members
 from warfast.pool.ledger import Ledger
 from warfast.pool.pool import Pool
@@ -75,21 +75,9 @@ class Saved:
         return cls(header | {"arrays": len(arrays)}, arrays)
 
     def write(self, path: str | os.PathLike[str]) -> None:
-        target = Path(path).resolve()
-        draft = target.with_name(f".{secrets.token_hex(8)}.part")
-        try:
-            with draft.open("xb") as file:
-                if target.exists():
-                    draft.chmod(target.stat().st_mode)
-                header = np.frombuffer(json.dumps(self.header).encode(), np.uint8)
-                np.savez(file, header=header, **self.arrays)  # type: ignore[arg-type]
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
-        except OSError as error:
-            raise type(error)(error.errno, error.strerror, str(path)) from error
-        finally:
-            draft.unlink(missing_ok=True)
+        header = np.frombuffer(json.dumps(self.header).encode(), np.uint8)
+        with replacing(path) as file:
+            np.savez(file, header=header, **self.arrays)  # type: ignore[arg-type]
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> Self:

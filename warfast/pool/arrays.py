@@ -96,8 +96,9 @@ def check_same_order(X: Any, y: Any) -> None:
 
 def contains(ascending: Positions, positions: Positions) -> Mask:
     """Which of the positions are in an ascending array."""
-    after = ascending.searchsorted(positions, side="right")
-    return np.asarray(after > ascending.searchsorted(positions))
+    if not len(ascending):
+        return np.zeros(len(positions), bool)
+    return np.asarray(ascending.take(ascending.searchsorted(positions), mode="clip") == positions)
 
 
 def as_positions(rows: Any, pool_size: int) -> Positions:

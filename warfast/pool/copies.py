@@ -33,14 +33,17 @@ def scrambled(keys: Tensor) -> Tensor:
     return keys
 
 
-def originals(rows: Tensor) -> Positions:
-    """For each row, the position of the first row that equals it."""
-    _, first, group = np.unique(hashes(rows).cpu().numpy(), return_index=True, return_inverse=True)
+def originals(rows: Tensor) -> Positions | None:
+    """For each row, the position of the first row that equals it. None if all differ."""
+    keys = hashes(rows).cpu().numpy()
+    if np.diff(np.sort(keys)).all():  # ten times as quick as finding the groups
+        return None
+    _, first, group = np.unique(keys, return_index=True, return_inverse=True)
     return first[group]
 
 
 def next_in_line(
-    originals: Positions, taken: Mask, free: Mask, count: int
+    originals: Positions | None, taken: Mask, free: Mask, count: int
 ) -> tuple[Positions, Mask]:
     """The free rows that a batch of `count` must hold, and the candidates for the rest of it.
 
@@ -51,6 +54,8 @@ def next_in_line(
     candidates = np.zeros_like(free)
     if len(rows) <= count:
         return rows, candidates
+    if originals is None:
+        return rows[:0], free
 
     order = np.argsort(originals[rows], kind="stable")
     groups, places = originals[rows[order]], np.arange(len(rows))

@@ -105,7 +105,7 @@ class Table:
 def side_by_side(block: Tensor) -> Tensor:
     """A view with several rows in each, as PyTorch is slow on rows shorter than its vectors."""
     rows, columns = block.shape
-    return block.view(-1, 64 * columns) if columns < 256 and rows % 64 == 0 else block
+    return block.view(-1, math.gcd(rows, 64) * columns) if columns < 256 else block
 
 
 def opened(values: Any) -> Any:

@@ -37,7 +37,7 @@ class View:
         return self.inputs.scaled
 
     @cached_property
-    def originals(self) -> Positions:
+    def originals(self) -> Positions | None:
         return originals(self.rows)
 
     def holds(self, ascending: Positions) -> Mask:
