@@ -43,7 +43,7 @@ def test_against_lcmd(race, lcmd, size, columns, strategy, contender):
 def test_one_pass(race, size, columns):
     """Reading, scaling, predicting and drawing, over the multiply-adds of the networks alone."""
     learner = warfast.ActiveLearner(*pool(size, columns))
-    inputs = learner._lessons.fitted(1).predictor.members.columns
+    inputs = learner._lessons.fitted().predictor.members.columns
     flops = 5 * 2 * (inputs * 64 + 64 * 64 + 64) * size
     group = f"one pass and one pick, {size:,} x {columns}"
     race(group, "warfast", lambda: learner.release(learner.ask(1)), flops=flops, rounds=3)

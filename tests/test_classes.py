@@ -36,9 +36,14 @@ def test_each_fit_knows_its_sizes(rng, monkeypatch):
     monkeypatch.setattr(
         "warfast.models.classifier.min_max_loss", lambda loss, *rest: seen.add(rest[2]) or loss
     )
-    learner = ActiveLearner(rng.random((50, 2)), [0, 1, 0, *[None] * 47], "waal", QUICK)
-    learner.ask(7), learner.predict([[0, 0]])
-    assert seen == {(3, 47, 7)}
+    X, y = rng.random((50, 2)), [0, 1, 0, *[None] * 47]
+    learner = ActiveLearner(X, y, "waal", QUICK)
+    before = learner.predict_proba(X)
+    rows = learner.ask(7)
+    assert np.array_equal(learner.predict_proba(X), before)
+    learner.tell(rows[0], 1)
+    learner.ask(2), select(X, y, 9, "waal", model=QUICK)
+    assert seen == {(3, 47, 3), (4, 46, 7), (3, 47, 9)}
 
 
 PROBABILITIES = torch.tensor([[0.5, 0.25, 0.25], [0.49, 0.48, 0.03], [0.45, 0.35, 0.2]])
@@ -139,7 +144,7 @@ def test_the_min_max_term_pulls_the_features_together(blobs):
 
     def gap(mu):
         learner = ActiveLearner(X, y, "waal", Classifier(mu=mu))
-        found = learner._lessons.fitted(0).predictor.features(learner._pool.sample)
+        found = learner._lessons.fitted().predictor.features(learner._pool.sample)
         to_labelled = torch.cdist(found[kinds == 2], found[~np.isnan(y)]).amin(1).mean()
         return to_labelled / torch.dist(found[kinds == 0].mean(0), found[kinds == 1].mean(0))
 
@@ -168,9 +173,12 @@ def test_classes_are_text_or_numbers_and_may_come_late(blobs, names):
 
 
 def test_missing_classes(blobs):
+    large = pd.Series([2**60 + 1, *[None] * 299], dtype="Int64")
+    assert ActiveLearner(blobs[0], large, "waal").classes.tolist() == [2**60 + 1]
     y = ["a", "b", None, np.nan, pd.NA, "", *[None] * 294]
+    words = np.array(["a", "b", *[""] * 298])
     forms = [pd.Series(y, dtype=kind) for kind in (object, "string", "category")]
-    for labels in (y, *forms, pd.DataFrame({"y": y}), np.array(["a", "b", *[""] * 298])):
+    for labels in (y, *forms, pd.DataFrame({"y": y}), words, np.ma.masked_equal(words, "")):
         assert ActiveLearner(blobs[0], labels, "waal").classes.tolist() == ["a", "b"]
     for labels in ([True, False], pd.array([3, 0], "Int64"), torch.tensor([3, 0])):
         learner = ActiveLearner(blobs[0], strategy="waal")
@@ -192,6 +200,39 @@ def test_every_strategy_resumes_and_leaves_global_state_alone(blobs, strategy, t
     assert np.array_equal(learner.ask(5), resumed)
     assert len({*rows, *resumed}) == 14
     assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_waal_passes_over_near_copies(rng):
+    X = np.tile(rng.normal(size=(100, 4)), (20, 1)) + rng.normal(0, 1e-3, (2000, 4))
+    learner = ActiveLearner(X, strategy="waal", model=QUICK)
+    learner.tell(range(30), X[:30, 0] > 0)
+    assert len({*range(30), *learner.ask(5) % 100, *learner.ask(5) % 100}) == 40
+
+
+def test_a_scikit_learn_classifier_sees_the_users_classes(blobs):
+    X, y = blobs[0][:, :1], NAMES[blobs[1]]
+    model = LogisticRegression(class_weight={"oak": 1, "ash": 9, "elm": 1})
+    assert np.array_equal(
+        ActiveLearner(X, y, "margin", model).predict(X), model.fit(X, y).predict(X)
+    )
+
+
+def test_a_pretrained_network_is_left_unchanged_and_may_work_in_place(blobs):
+    def probabilities(in_place):
+        model = Classifier(
+            lambda _: pretrained,
+            lambda *sizes: nn.Sequential(nn.ReLU(in_place), nn.Linear(*sizes)),
+            fewest_steps=9,
+            epochs=1,
+        )
+        learner = ActiveLearner(*blobs, "waal", model)
+        assert not learner._lessons.fitted().predictor.body[1][0].running_mean.any()
+        return learner.predict_proba(blobs[0])
+
+    pretrained = nn.Sequential(nn.BatchNorm1d(3).requires_grad_(False), nn.Linear(3, 8), nn.Tanh())
+    before = pretrained[1].weight.clone()
+    assert np.array_equal(probabilities(in_place=True), probabilities(in_place=False))
+    assert torch.equal(pretrained[1].weight, before)
 
 
 def test_a_pass_finds_the_best_scores_of_a_large_pool(rng):
@@ -234,7 +275,7 @@ def test_images_reach_the_network_with_channels_first(rng, given, seen):
         learner = ActiveLearner(X, np.arange(30) % 2, "waal", Classifier(make, fewest_steps=2))
         assert learner.predict(X).shape == (30,)
     assert shapes == {seen}
-    with pytest.raises(ValueError, match="images are"):
+    with pytest.raises(ValueError, match="must be images of the shape"):
         learner.predict(X.swapaxes(1, 2))
 
 
@@ -251,8 +292,8 @@ X, Y = np.eye(4), ["a", "b", None, None]
         (lambda: ActiveLearner(X, Y), "strategy='waal'"),
         (lambda: ActiveLearner(X[None]), "Images need a Classifier"),
         (lambda: ActiveLearner(X, Y, "margin", Committee()), "a model that learns classes"),
-        (lambda: select(X, Y, 1, "waal", model=LogisticRegression()), "must be a Classifier"),
-        (lambda: select(X, Y, 1, "waal", model=Classifier(critic=None)), "has a critic"),
+        (lambda: ActiveLearner(X, None, "waal", LogisticRegression()), "must be a Classifier"),
+        (lambda: ActiveLearner(X, None, "waal", Classifier(critic=None)), "has a critic"),
         (lambda: ActiveLearner(X, Y, "waal").tell(0, "b"), "already labelled a, not b"),
         (lambda: ActiveLearner(X, Y, "waal").predict(X, True), "use predict_proba"),
         (lambda: ActiveLearner(X, range(4)).predict_proba(X), "amounts"),

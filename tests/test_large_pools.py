@@ -44,6 +44,8 @@ def as_parquet_files(X, folder):
     for index, part in enumerate(parts):
         part.to_parquet(folder / f"part-{index}.parquet", row_group_size=9_001, index=True)
     (folder / "_SUCCESS").touch()
+    (folder / "_temporary").mkdir()
+    frame[:9].to_parquet(folder / "_temporary" / "leftover.parquet")
     (folder / ".part-0.parquet.crc").touch()
     return folder
 
@@ -82,6 +84,27 @@ def test_a_nan_deep_in_the_pool_is_reported_with_its_row(X, form, tmp_path):
     X[38_765, 1] = np.nan
     with pytest.raises(ValueError, match=r"NaN in row 38765, column (1|'b')"):
         ActiveLearner(form(X, tmp_path))
+
+
+def test_embeddings_partitions_and_repeated_files(tmp_path, rng):
+    values, years = rng.random((60, 4)), np.arange(60) // 30 + 2023
+    frame = pd.DataFrame({"x": values[:, 0], "embedding": list(values[:, 1:]), "year": years})
+    frame.to_parquet(tmp_path / "hive", partition_cols=["year"])
+    assert np.array_equal(table.Table(tmp_path / "hive", "X").read(), np.c_[values, years])
+
+    a, b = sorted(tmp_path.glob("hive/*/*"))
+    repeated, expected = table.Table([a, b, a], "X"), values[np.arange(90) % 60]
+    assert np.array_equal(repeated.read(), expected)
+    assert np.array_equal(repeated.take(np.array([3, 30, 89])), expected[[3, 30, 89]])
+    assert ParquetFiles([a, b, a]).locate(31) == (b, 1)
+    learner = ActiveLearner(ParquetFiles(a, "embedding"), values[:30, 1], model=QUICK)
+    assert learner.predict(b).shape == (30,)
+
+    pd.DataFrame({"x": [0, 0], "embedding": [[1.0, 2], [3.0]]}).to_parquet(a)
+    with pytest.raises(ValueError, match="has changed"):
+        repeated.read()
+    with pytest.raises(ValueError, match="must have 2 numbers"):
+        ActiveLearner(a)
 
 
 def test_parquet_types(tmp_path):
@@ -260,7 +283,7 @@ def test_ctrl_c_in_the_middle_of_a_pass_changes_nothing(X, monkeypatch):
 
 
 def test_only_long_work_shows_progress(X, monkeypatch, capsys):
-    monkeypatch.setattr("tqdm.tqdm.monitor_interval", 0)
+    monkeypatch.setattr("tqdm.tqdm.monitor_interval", 0)  # its thread would outlive the test
     monkeypatch.setattr(progress, "_QUIET_SECONDS", 600)
     learner = ActiveLearner(X, labels(X), model=QUICK)
     learner.ask(2)

@@ -178,3 +178,11 @@ def test_copies_of_one_module_still_disagree(X):
     model = Modules(lambda: copy.deepcopy(original), steps=100)
     row = select(X, first(30, np.sin(3 * X).sum(1)), 1, "disagreement", model=model)
     assert (np.abs(X[row] - 2) > 0.7).all()
+
+
+@pytest.mark.parametrize(("shift", "labels", "most"), [(5, 30, 0.1), (2, 10, 0.3), (50, 30, 0.1)])
+def test_labels_from_a_corner_of_the_pool_are_learnt(rng, shift, labels, most):
+    X = rng.random((2000, 3)) + shift * (np.arange(2000) >= 1000)[:, None]
+    mean, deviation = ActiveLearner(X, first(labels, X.sum(1))).predict(X, return_std=True)
+    assert np.std(mean[:1000] - X[:1000].sum(1)) < most
+    assert deviation[1000:].mean() > 2 * deviation[:1000].mean()

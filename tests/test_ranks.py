@@ -8,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 import torch.distributed as dist
 
 from warfast import ActiveLearner, select
-from warfast.models import Committee
+from warfast.models import Committee, Modules
 from warfast.strategies import WAR
 
 QUICK = Committee(members=3, widths=(16, 16), steps=40)
@@ -76,6 +77,11 @@ def work(rank, cuts, folder):
     results["seed"] = outcome(lambda: make(shard, seed=rank))
     results["exact"] = outcome(lambda: make(shard, strategy=WAR(exact=True)).ask(1))
 
+    fails_on_last = Modules(lambda: torch.nn.Linear(3, 1 + last), steps=1)
+    learner = ActiveLearner(shard, model=fails_on_last, group=group)
+    learner.tell(range(9), y[:9])
+    results["fit"] = outcome(lambda: learner.ask(1))
+
     learner = make(shard if len(shard) else None)
     learner.tell(range(9), y[:9])
     results["count"] = outcome(lambda: learner.ask(1 + rank))
@@ -87,6 +93,8 @@ def work(rank, cuts, folder):
     results["bytes"] = sum(map(len, sent))
     if not last:
         results["death"] = outcome(lambda: learner.ask(3).tolist())
+        learner.save(folder / "rescued")
+        results["rescued"] = ActiveLearner.load(folder / "rescued", X).pending.tolist()
     print(json.dumps(results), flush=True)
     os._exit(0)
 
@@ -121,6 +129,7 @@ def test_every_rank_picks_what_one_process_would(ranks, tmp_path):
         ("columns", "the same columns"),
         ("seed", "the same calls"),
         ("exact", "drop exact=True"),
+        ("fit", "must give 1 number"),
         ("count", "the same calls"),
         ("label", "row 20 is already labelled"),
     ],
@@ -146,6 +155,7 @@ def test_no_rank_sends_its_shard(ranks):
 
 def test_the_others_fail_when_a_rank_dies(ranks):
     assert all("Connection" in each["death"] for each in ranks[:-1])
+    assert ranks[0]["rescued"] == sorted(ranks[0]["after errors"])
 
 
 def test_the_example_runs_under_torchrun():

@@ -68,6 +68,17 @@ def test_the_same_values_stored_otherwise_are_the_same_pool(X, path, saved):
     assert np.array_equal(ActiveLearner.load(path, path.parent / "pool.npy").ask(3), saved.ask(3))
 
 
+def test_columns_are_matched_by_name(X, path, saved):
+    swapped = pd.DataFrame(X, columns=[*"abc"])[[*"cab"]]
+    assert np.array_equal(ActiveLearner.load(path, swapped).ask(3), saved.ask(3))
+
+
+def test_images_are_not_their_flat_rows(path):
+    ActiveLearner(np.ones((5, 2, 2)), strategy="waal").save(path)
+    with pytest.raises(ValueError, match=r"row shapes are \[4\], not \[2, 2\]"):
+        ActiveLearner.load(path, np.ones((5, 4)))
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

@@ -13,7 +13,7 @@ import torch
 from numpy.typing import NDArray
 
 from warfast import backends, checks, limits, models, strategies
-from warfast.models import Fitted, PaperCommittee
+from warfast.models import PaperCommittee
 from warfast.models.given import Given
 from warfast.models.lessons import Lessons
 from warfast.pool import view as views
@@ -45,7 +45,8 @@ class ActiveLearner:
         device: Where the work runs. The default is where `X` is.
         backend: "auto", "cpu", "cuda", "triton" or "reference". One that is named runs or raises.
         group: A torch.distributed process group. `X` and `y` are then this rank's shard, rows are
-            positions in all shards end to end, and every call but `predict` is made on every rank.
+            positions in all shards end to end, and every rank makes every call, but for
+            `predict` and `save`.
     """
 
     _state: State
@@ -66,12 +67,13 @@ class ActiveLearner:
         self._strategy = strategies.resolve(strategy)
         default_model = getattr(self._strategy, "default_model", None)
         self._model = models.resolve(default_model if model is None else model)
-        if default_model and default_model.classifies and not self._model.classifies:
-            raise ValueError(f"{self._strategy} needs a model that learns classes, not {model}")
+        if check := getattr(self._strategy, "check", None):
+            check(self._model)
         self._seed = checks.whole_number("seed", seed, 0)
         device = backends.find_device(device, X, backend)
         self._backend, self._ranks = backends.handle(backend, device), Ranks(group)
-        self._ranks.agree(f"a new learner with the seed {seed}")
+        kinds = type(self._strategy).__name__, type(self._model).__name__
+        self._ranks.agree(f"a new learner with {kinds} and the seed {seed}")
         scaling, with_raw = self._model.input_scaling, self._model.takes_raw_inputs
         shard = open_shard(X, self._ranks, self._model.takes_images)
         self._check_size(shard.pool_rows)
@@ -113,14 +115,21 @@ class ActiveLearner:
         """
         saved = Ranks(group).gather("load", partial(Saved.read, path))[0]
         chosen = saved.setting("strategy", strategy), saved.setting("model", model)
-        learner = cls(X, None, *chosen, saved.header["seed"], device, backend, group=group)
+        learner = cls(
+            saved.in_column_order(X),
+            None,
+            *chosen,
+            saved.header["seed"],
+            device,
+            backend,
+            group=group,
+        )
         learner._start_from(saved.state(learner._pool, learner._strategy, learner._model))
         return learner
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write all but the pool to one file, which is replaced whole or not at all."""
-        saved = Saved.of(self._pool, self._strategy, self._model, self._seed, self._state)
-        self._ranks.gather("save", lambda: None if self._ranks.rank else saved.write(path))
+        Saved.of(self._pool, self._strategy, self._model, self._seed, self._state).write(path)
 
     @property
     def backend(self) -> str:
@@ -169,8 +178,9 @@ class ActiveLearner:
         pick = partial(self._pick, self._view(count, rng), count, rng, memory)
         # Processors of different kinds round differently, so the first rank's picks stand.
         rows = self._ranks.gather("picking", pick)[0]
-        self._state = State(
-            state.ledger.reserve(rows), state.rounds + 1, memory, state.carried, count, True
+        ledger = state.ledger.reserve(rows)
+        self._state = replace(
+            state, ledger=ledger, rounds=state.rounds + 1, memory=memory, asked=count
         )
         return rows
 
@@ -212,7 +222,7 @@ class ActiveLearner:
         shape = -1, *self._ledger.label_shape
         if not return_std:
             return self._predict(X, lambda mean, _: mean.reshape(shape))
-        deviation = self._lessons.calibration(self._state.batch)
+        deviation = self._lessons.calibration()
         both = self._predict(X, lambda mean, spread: np.stack([mean, deviation(spread)], 1))
         return both[:, 0].reshape(shape), both[:, 1].reshape(shape)
 
@@ -226,7 +236,7 @@ class ActiveLearner:
 
         For classes, these are the probabilities of `classes` and their spreads.
         """
-        calibration, shape = self._lessons.calibration(self._state.batch), self._ledger.label_shape
+        calibration, shape = self._lessons.calibration(), self._ledger.label_shape
         mean, spread = calibration.held_out
         if self._model.classifies:
             return mean.copy(), spread.copy()
@@ -234,10 +244,10 @@ class ActiveLearner:
 
     def _predict(self, X: Any, result: Callable[[Floats, Floats], NDArray[Any]]) -> NDArray[Any]:
         """result(mean, spread) for each block of rows, in one array."""
-        table, fitted = self._pool.like(X), self._lessons.fitted(self._state.batch)
+        table, fitted = self._pool.like(X), self._lessons.fitted()
         none = result(self._ledger.targets[:0], self._ledger.targets[:0])
         results = np.empty((table.rows, *none.shape[1:]), none.dtype)
-        for block in self._pool.blocks("Predicting", table):
+        for block in self._pool.blocks("Predicting", self._ledger.targets.shape[1], table):
             results[block.positions[0] : block.positions[-1] + 1] = result(*fitted.predict(block))
         return results
 
@@ -272,12 +282,15 @@ class ActiveLearner:
             self._state = state
             return
         if self._model.carries_over and state.asked and len(self._ledger.labelled):
-            state = replace(state, carried=self._lessons.fitted(state.batch).carried)
-        self._start_from(replace(state, asked=False))
+            state = replace(state, carried=self._lessons.fitted().carried)
+        self._start_from(replace(state, batch=state.asked or state.batch, asked=0))
 
     def _start_from(self, state: State) -> None:
         settings = self._model, self._pool, self._backend, self._seed
-        self._state, self._lessons = state, Lessons(*settings, state.ledger, state.carried)
+        self._state, self._lessons = (
+            state,
+            Lessons(*settings, state.ledger, state.carried, state.batch),
+        )
 
     def _view(self, count: int, rng: np.random.Generator) -> views.View:
         _, weigh, fewest_labels = sampling = self._sampling
@@ -286,8 +299,8 @@ class ActiveLearner:
             return self._whole
         if weigh is None or len(self._ledger.labelled) < fewest_labels:
             return views.drawn(self._pool, self._ledger, count, None, rng)
-        fitted = self._lessons.fitted(count)
-        return views.drawn(self._pool, self._ledger, count, partial(weigh, fitted), rng)
+        fitted = self._lessons.fitted  # it trains within the pass, whose errors reach every rank
+        return views.drawn(self._pool, self._ledger, count, lambda rows: weigh(fitted(), rows), rng)
 
     def _pick(
         self, view: views.View, count: int, rng: np.random.Generator, memory: dict[str, Any]
@@ -300,8 +313,7 @@ class ActiveLearner:
             taken[rows] = True
             on_device = partial(torch.tensor, device=view.rows.device)
             masks = on_device(labelled), on_device(taken), on_device(candidates)
-            fitted = partial(self._lessons.fitted, count)
-            beliefs = partial(self._beliefs, fitted, view, masks[0].clone())
+            fitted, beliefs = self._lessons.fitted, partial(self._beliefs, view, masks[0].clone())
             classes = len(self.classes) if self._model.classifies else 0
             state = Round(view, self._backend, *masks, beliefs, fitted, classes, rng, memory)
             picks = as_positions(self._strategy.pick(state, wanted), len(free))
@@ -312,10 +324,8 @@ class ActiveLearner:
             rows = np.concatenate([rows, picks])
         return view.inputs.positions[rows]
 
-    def _beliefs(
-        self, fit: Callable[[], Fitted], view: views.View, labelled: torch.Tensor
-    ) -> Beliefs:
-        fitted = fit()
+    def _beliefs(self, view: views.View, labelled: torch.Tensor) -> Beliefs:
+        fitted = self._lessons.fitted()
         values, disagreement = fitted.beliefs(view.inputs)
         values[labelled] = fitted.label_scaling.apply(self._ledger.targets, values.device)
         return Beliefs(values, disagreement)
@@ -349,4 +359,7 @@ def select(
         for member in predictions if isinstance(predictions, list | tuple) else []:
             check_same_order(X, member)
         model = Given(predictions, Table(X, "X", images=True).rows)
-    return ActiveLearner(X, y, strategy, model, seed, device, backend, group=group).ask(count)
+    learner = ActiveLearner(X, y, strategy, model, seed, device, backend, group=group)
+    if learner._model.learns_from_pool:
+        learner._start_from(replace(learner._state, batch=count))
+    return learner.ask(count)

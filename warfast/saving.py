@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from warfast import models, strategies
 from warfast.atomic import replacing
 from warfast.backends.networks import Critic, Members
+from warfast.pool.arrays import column_names
 from warfast.pool.ledger import Ledger
 from warfast.pool.pool import Pool
 
@@ -42,9 +43,9 @@ class State:
     carried: Members | None = None
     """What a model that carries over starts from."""
     batch: int = 0
-    """The size of the last one."""
-    asked: bool = False
-    """Whether a batch was picked with the present labels."""
+    """The size of the last batch that was picked before the present labels, or 0."""
+    asked: int = 0
+    """The size of the last batch that was picked with them, or 0."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class Saved:
         header = {
             "format": _FORMAT,
             "version": _VERSION,
-            "pool": _describe_pool(pool) | {"fingerprint": pool.fingerprint},
+            "pool": _describe_pool(pool) | {"fingerprint": pool.fingerprint()},
             "strategy": _describe_settings(strategy),
             "model": _describe_settings(model),
             "seed": seed,
@@ -112,13 +113,22 @@ class Saved:
             raise ValueError(f"the saved {role} was your own {name}: pass it again as {role}=")
         return _SETTINGS[name](**{key: _tupled(value) for key, value in options.items()})
 
+    def in_column_order(self, X: Any) -> Any:
+        names, own = self.header["pool"]["column names"], column_names(X) or []
+        by_text = {str(name): name for name in own}
+        return (
+            X[[by_text[name] for name in names]]
+            if hasattr(X, "iloc") and set(names or []) == set(by_text)
+            else X
+        )
+
     def state(self, pool: Pool, strategy: object, model: models.Model) -> State:
         header = self.header
         for what, found in _describe_pool(pool).items():
             # An array has no names, and goes by position.
             if (saved := header["pool"][what]) != found and None not in (saved, found):
                 raise ValueError(f"X is a different pool: its {what} are {found}, not {saved}")
-        if header["pool"]["fingerprint"] != pool.fingerprint:
+        if header["pool"]["fingerprint"] != pool.fingerprint():
             raise ValueError("X is a different pool: some values, or the order of the rows, differ")
 
         def unpack(name: str) -> Any:
@@ -142,7 +152,12 @@ class Saved:
 
 def _describe_pool(pool: Pool) -> dict[str, Any]:
     names = pool.names and list(map(str, pool.names))
-    return {"rows": pool.size, "columns": pool.columns, "column names": names}
+    return {
+        "rows": pool.size,
+        "columns": pool.columns,
+        "row shapes": list(pool.row_shape),
+        "column names": names,
+    }
 
 
 def _describe_settings(value: Any) -> dict[str, Any]:

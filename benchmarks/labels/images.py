@@ -54,8 +54,6 @@ def started(options, name, seed, X, y):
     strategy, critic = CONTENDERS[name]
     model = Classifier(critic=critic, epochs=options.epochs)
     learner = ActiveLearner(X, None, strategy, model, seed, options.device)
-    # Asking first lets every fit know the size of a batch.
-    learner.release(learner.ask(BATCH) if critic else [])
     rows = np.random.default_rng(seed).choice(len(X), BATCH, replace=False)
     learner.tell(rows, y[rows])
     return learner

@@ -63,7 +63,7 @@ class LCMD:
 
     def pick(self, state, count):
         torch.manual_seed(state.rng.integers(2**31))
-        predictor, rows = self.learner._lessons.fitted(count).predictor, state.view.rows
+        predictor, rows = self.learner._lessons.fitted().predictor, state.view.rows
         if isinstance(predictor, Networks):
             modules, rows = list(as_modules(predictor.members)), predictor.ramps(rows)
         else:

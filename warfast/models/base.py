@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 from torch import Tensor
 
 from warfast.backends import Backend
@@ -62,7 +63,9 @@ class Task(NamedTuple):
     unlabelled: Inputs
     """Random other rows, for a model that learns from the pool. Otherwise there are none."""
     batch: int
-    """How many rows are being asked for, or last were."""
+    """How many rows the last batch had."""
+    classes: NDArray[Any]
+    """For a classifier, the class that each target stands for."""
 
 
 class Model(ABC):

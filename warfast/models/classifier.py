@@ -1,6 +1,7 @@
 """WAAL's model (Shui, Zhou, Gagné and Wang, 2020): features, a classifier and a critic."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -106,20 +107,22 @@ class Classifier(Model):
     def _new_network(self, task: Task) -> "Network":
         rows, classes = task.inputs.scaled, task.labels.shape[1]
         shaped = Shaped(task.pool.row_shape)
-        body = nn.Sequential(
-            shaped, (self.features or features.for_rows)(shaped.shape), nn.Flatten()
-        )
+        # Copies, as a function may well return the same pretrained network each time.
+        own = deepcopy((self.features or features.for_rows)(shaped.shape))
+        body = nn.Sequential(shaped, own, nn.Flatten())
         with torch.no_grad():
             example = body.to(rows).eval()(rows[:1].clone())
         width = example.shape[1]
-        head = (self.head or _default_head)(width, classes).to(rows)
+        head = _default_head(width, classes).to(rows)
+        if self.head:
+            head = nn.Sequential(_Copy(), deepcopy(self.head(width, classes))).to(rows)
         critic: adversaries.Adversary | None = None
         if self.critic == "lipschitz":
             critic = adversaries.Lipschitz(example, task.backend, task.rng)
         elif isinstance(self.critic, str):
             critic = _UNCONSTRAINED[self.critic](adversaries.unconstrained(width).to(rows))
         elif self.critic is not None:
-            critic = adversaries.Trained(self.critic(width).to(rows))
+            critic = adversaries.Trained(deepcopy(self.critic(width)).to(rows))
         return Network(body, head, critic)
 
     def _train(self, network: "Network", task: Task) -> None:
@@ -133,6 +136,9 @@ class Classifier(Model):
         )
         own, other = own.to(rows.device), other.to(rows.device)
         modules = nn.ModuleList([body, head]).train()
+        for module in modules.modules():
+            if {parameter.requires_grad for parameter in module.parameters()} == {False}:
+                module.eval()  # what is frozen keeps its running statistics too
         optimiser = torch.optim.AdamW(modules.parameters(), weight_decay=0.05, fused=True)
         with progress("Training", steps, "steps") as report:
             for step in range(steps):
@@ -152,6 +158,13 @@ class Classifier(Model):
 
 def _default_head(width: int, classes: int) -> nn.Module:
     return nn.Sequential(nn.Dropout(0.25), nn.Linear(width, classes))
+
+
+class _Copy(nn.Module):
+    """For layers that work in place."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x.clone()
 
 
 class Shaped(nn.Module):

@@ -67,9 +67,10 @@ class Committee(Model):
             raise ValueError(f"widths must be two multiples of {PADDING}, not {self.widths}")
 
     def fit(self, task: Task) -> Fitted:
-        pool, inputs, labels, backend, rng = task[:5]
+        pool, labels, backend, rng = task.pool, task.labels, task.backend, task.rng
         ramps, columns = Ramps.between_quantiles(pool.sample.scaled, self.pieces), pool.columns
-        features = ramps(inputs.scaled)
+        ramps = ramps.magnified(task.inputs.scaled, pool.sample.scaled)
+        features = ramps(task.inputs.scaled)
         members = new_members(self.members, features, self.widths, labels.shape[1], rng)
         # The ramps start switched off, and come on only where they pay their penalty.
         members.layers().scales[..., columns:] = 0
@@ -110,7 +111,8 @@ class PaperCommittee(Model):
         return Scaling.min_max(rows)
 
     def fit(self, task: Task) -> Fitted:
-        _, inputs, labels, backend, rng, carried = task[:6]
+        inputs, labels, carried = task.inputs, task.labels, task.carried
+        backend, rng = task.backend, task.rng
         if carried and carried.targets == labels.shape[1]:
             members = replace(carried, state=carried.state.clone())
         else:

@@ -96,7 +96,9 @@ class ClassEstimator(Model):
         classes, count = task.labels.argmax(1), task.labels.shape[1]
         present, fitted = np.unique(classes), None
         if len(present) > 1:
-            fitted = _seeded_clone(self.classifier, task.rng).fit(task.inputs.raw.copy(), classes)
+            fitted = _seeded_clone(self.classifier, task.rng).fit(
+                task.inputs.raw.copy(), task.classes[classes]
+            )
         return Fitted(_Probabilities(fitted, present, count), Scaling.identity(count))
 
 

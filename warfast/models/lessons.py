@@ -8,7 +8,7 @@ from warfast.backends import Backend
 from warfast.backends.networks import Members
 from warfast.models.base import Fitted, Model, Task
 from warfast.models.calibration import Calibration
-from warfast.pool.arrays import Floats, Mask
+from warfast.pool.arrays import Mask
 from warfast.pool.ledger import Ledger
 from warfast.pool.pool import Inputs, Pool
 from warfast.streams import Stream
@@ -24,32 +24,28 @@ class Lessons:
     seed: int
     ledger: Ledger
     carried: Members | None
+    batch: int
 
     def __post_init__(self) -> None:
         self._inputs: tuple[Inputs, Inputs] | None = None
-        self._fitted: dict[int, Fitted] = {}
-        self._calibration: dict[int, Calibration] = {}
+        self._fitted: Fitted | None = None
+        self._calibration: Calibration | None = None
         if self.pool.ranks.count > 1 and len(self.ledger.labelled):
             self._read()  # together and now, so that one rank can predict alone
 
-    def fitted(self, batch: int) -> Fitted:
-        """`batch` is the number of rows that are being asked for, or last were."""
-        if (batch := batch * self.model.learns_from_pool) not in self._fitted:
+    def fitted(self) -> Fitted:
+        if self._fitted is None:
             rng = Stream.MODEL.generator(len(self.ledger.labelled), self.seed)
-            self._fitted = {batch: self._train(slice(None), batch, rng)}
-        return self._fitted[batch]
+            self._fitted = self._train(slice(None), rng)
+        return self._fitted
 
-    def calibration(self, batch: int) -> Calibration:
-        if (batch := batch * self.model.learns_from_pool) not in self._calibration:
+    def calibration(self) -> Calibration:
+        if self._calibration is None:
             inputs, rng = self._read()[0], Stream.CALIBRATION.generator(0, self.seed)
-
-            def predict(held: Mask) -> tuple[Floats, Floats]:
-                return self._train(~held, batch, rng).predict(inputs[held])
-
-            self._calibration = {
-                batch: Calibration.cross_validated(self.ledger.targets, predict, rng)
-            }
-        return self._calibration[batch]
+            self._calibration = Calibration.cross_validated(
+                self.ledger.targets, lambda held: self._train(~held, rng).predict(inputs[held]), rng
+            )
+        return self._calibration
 
     def _read(self) -> tuple[Inputs, Inputs]:
         """The labelled rows, and some unlabelled ones if the model learns from those."""
@@ -59,14 +55,17 @@ class Lessons:
         if self._inputs is None:
             most = min(pool.size, _UNLABELLED_ROWS, _UNLABELLED_CELLS // pool.columns)
             rng = Stream.UNLABELLED.generator(len(labelled), self.seed)
-            drawn = rng.choice(pool.size, most * self.model.learns_from_pool, replace=False)
+            drawn = rng.choice(pool.size, most if self.model.learns_from_pool else 0, False)
             self._inputs = pool.take(labelled), pool.take(np.setdiff1d(drawn, labelled))
         return self._inputs
 
-    def _train(self, kept: Mask | slice, batch: int, rng: np.random.Generator) -> Fitted:
+    def _train(self, kept: Mask | slice, rng: np.random.Generator) -> Fitted:
         inputs, unlabelled = self._read()
         inputs, labels = inputs[kept], self.ledger.targets[kept]
-        task = Task(self.pool, inputs, labels, self.backend, rng, self.carried, unlabelled, batch)
+        batch, classes = self.batch or len(labels), self.ledger.present_classes
+        task = Task(
+            self.pool, inputs, labels, self.backend, rng, self.carried, unlabelled, batch, classes
+        )
         fitted = self.model.fit(task)
         if not np.isfinite(fitted.predict(inputs[:256])).all():
             raise RuntimeError(f"training diverged on these labels with {self.model}")

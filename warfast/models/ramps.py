@@ -7,6 +7,7 @@ import numpy as np
 from torch import Tensor
 
 _MOST_RAMPS = 512
+_NARROW, _MOST_GAIN = 0.5, 100
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,19 @@ class Ramps:
                     features += [(column, *shape) for shape in shapes]
         table = rows.new_tensor(np.transpose(features))
         return cls(table[0].long(), table[1:].contiguous())
+
+    def magnified(self, labelled: Tensor, pool: Tensor) -> Self:
+        """Spreads out the columns in which the labelled rows cover little of the pool.
+
+        Otherwise the large weights that such a column needs would not pay their penalty.
+        """
+        own, whole = (rows.cpu().numpy() for rows in (labelled, pool[:: len(pool) // 512 + 1]))
+        width, wanted = own.std(0, np.float64), whole.std(0, np.float64)
+        narrow = np.flatnonzero((width < _NARROW * wanted) & (np.ptp(own, axis=0) > 0))
+        gain = np.minimum(wanted[narrow] / width[narrow], _MOST_GAIN)
+        shape = self.shape.clone()
+        shape[2:, narrow] = shape.new_tensor(np.stack([-gain * own[:, narrow].mean(0), gain]))
+        return type(self)(self.column, shape)
 
     def __getitem__(self, kept: Tensor) -> Self:
         return type(self)(self.column[kept], self.shape[:, kept])

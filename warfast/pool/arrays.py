@@ -79,7 +79,7 @@ def in_column_order(values: Any, names: list[Any] | None, name: str) -> Any:
     found = column_names(values)
     if names is None or found is None or found == names:
         return values
-    if set(found) != set(names):
+    if set(found) != set(names) or not hasattr(values, "__getitem__"):
         raise ValueError(f"{name} must have the columns {names}, but has {found}")
     return values[names]
 

@@ -16,10 +16,12 @@ Classes = tuple[Any, ...]
 
 def as_codes(labels: Any, classes: Classes) -> tuple[NDArray[np.float32], Classes]:
     """Each label's place among the classes, or NaN for none, and the classes with any new ones."""
-    if isinstance(labels, torch.Tensor | np.ma.MaskedArray) or is_npy_path(labels):
+    if isinstance(labels, torch.Tensor) or is_npy_path(labels):
         labels = as_numbers(labels, "labels")
-    # NumPy would turn a NaN among strings into the text "nan".
-    array = np.asarray(labels, None if hasattr(labels, "shape") else object)
+    elif isinstance(labels, np.ma.MaskedArray):
+        labels = labels.tolist()
+    # Left to itself, NumPy makes the text "nan" of a gap among words, and floats of numbers.
+    array = np.asarray(labels if isinstance(labels, np.ndarray) else _as_objects(labels))
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1:
@@ -36,12 +38,16 @@ def as_codes(labels: Any, classes: Classes) -> tuple[NDArray[np.float32], Classe
     return codes, tuple(places)
 
 
+def _as_objects(labels: Any) -> Any:
+    return labels.astype(object) if hasattr(labels, "astype") else np.array(labels, object)
+
+
 def _missing(array: NDArray[Any]) -> NDArray[np.bool_]:
     if pandas := sys.modules.get("pandas"):  # without it, there is no pandas.NA to meet
         array = np.where(gaps := pandas.isna(array), array.dtype.type(), array)
     else:
         gaps = (array != array) | np.equal(array, np.array(None))
-    return np.asarray(gaps | (array == "") if array.dtype.kind in "OU" else gaps)
+    return np.asarray(gaps | (array == "") if array.dtype.kind in "OUT" else gaps)
 
 
 def _as_class(label: Any) -> Any:

@@ -64,14 +64,15 @@ class Ledger:
     @cached_property
     def present_classes(self) -> NDArray[Any]:
         """Those that some row has now, in ascending order."""
-        return np.unique(self._as_given(np.unique(self.labels)).tolist())
+        return np.unique(self._as_given(np.unique(self.labels)).tolist() if self.classes else [])
 
     @cached_property
     def targets(self) -> Floats:
         """What a model learns: the labels, or an indicator for each of the present classes."""
         if self.classes is None:
             return self.labels
-        return np.asarray(self._as_given(self.labels) == self.present_classes, np.float64)
+        places = [self.classes.index(name) for name in self.present_classes.tolist()]
+        return np.asarray(self.labels == places, np.float64)
 
     def tell(self, rows: Any, labels: Any, overwrite: bool = False) -> Self:
         if isinstance(rows, set):

@@ -4,6 +4,7 @@ import glob
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -23,114 +24,185 @@ class ParquetFiles:
     Args:
         paths: A file, a folder, a pattern such as "part-*.parquet", or a list of those. Files
             that are found come in the order of their names.
-        columns: The columns to use, which must hold numbers or booleans. The default is all.
+        columns: The columns to use, which must hold numbers, booleans, or lists of numbers of one
+            length. The default is all, with those that a folder is partitioned by.
     """
 
     def __init__(
         self, paths: PathName | Sequence[PathName], columns: Sequence[str] | None = None
     ) -> None:
         several = [paths] if isinstance(paths, str | os.PathLike) else paths
-        self.files = [file for path in several for file in _find(path)]
-        if not self.files:
+        self._files = [_File.describe(*found) for path in several for found in _find(path)]
+        if not self._files:
             raise ValueError("no Parquet files were given")
-        self.columns = list(columns if columns is not None else _data_columns(self.files[0]))
-        self._groups: list[tuple[str, int, int]] = []  # a file, a row group in it, and its start
-        rows, types = 0, {np.dtype(np.float32)}
-        for path in self.files:
-            if columns is None and set(found := _data_columns(path)) != set(self.columns):
-                raise ValueError(f"{path} has the columns {found}, not {self.columns}")
-            with _opened(path) as file:
-                types |= _number_types(path, file.schema_arrow, self.columns)
-                for group in range(file.num_row_groups):
-                    self._groups.append((path, group, rows))
-                    rows += file.metadata.row_group(group).num_rows
-        self.shape, self.dtype = (rows, len(self.columns)), np.result_type(*types)
+        columns = [columns] if isinstance(columns, str) else columns
+        self.columns = list(self._files[0].kinds if columns is None else columns)
+        for file in self._files:
+            if columns is None and set(file.kinds) != set(self.columns):
+                raise ValueError(f"{file.path} has the columns {[*file.kinds]}, not {self.columns}")
+        types = {file.number_type(name) for file in self._files for name in self.columns}
+        self._dtype = np.result_type(np.float32, *types)
+        self._starts = np.cumsum([0, *(file.rows for file in self._files)])
+        self._widths = self._measure_widths()
+        self.shape = int(self._starts[-1]), sum(self._widths)
 
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, columns: list[str]) -> "ParquetFiles":
-        return ParquetFiles(self.files, columns)
+    def locate(self, row: int) -> tuple[Path, int]:
+        """The file that holds a row, and its position there."""
+        index = int(self._starts.searchsorted(row, side="right")) - 1
+        return self._files[index].path, row - int(self._starts[index])
+
+    def describe_cell(self, row: int, column: int) -> str:
+        path, within = self.locate(row)
+        return (
+            f"column {str(np.repeat(self.columns, self._widths)[column])!r} ({path}, row {within})"
+        )
 
     def take(self, ascending: Positions) -> NDArray[Any]:
         """Reads only the row groups that hold these rows."""
-        starts = [start for _, _, start in self._groups]
-        found = [np.empty((0, len(self.columns)), self.dtype)]
-        for index in np.unique(np.searchsorted(starts, ascending, side="right") - 1):
-            start = starts[index]
-            for batch in self._batches([self._groups[index]]):
-                first, end = ascending.searchsorted([start, start + len(batch)])
-                found.append(self._numbers(batch.take(ascending[first:end] - start)))
-                start += len(batch)
-                if start > ascending[-1]:
-                    break
+        found = [np.empty((0, self.shape[1]), self._dtype)]
+        shares = np.split(ascending, ascending.searchsorted(self._starts[1:-1]))
+        for file, start, rows in zip(self._files, self._starts[:-1], shares, strict=True):
+            for batch in file.batches(self.columns, self._batch_rows, rows - start):
+                found.append(self._numbers(file, batch))
         return np.concatenate(found)
 
     def parts(self) -> Iterator[NDArray[Any]]:
-        return map(self._numbers, self._batches(self._groups))
+        for file in self._files:
+            for batch in file.batches(self.columns, self._batch_rows):
+                yield self._numbers(file, batch)
 
-    def _batches(self, groups: list[tuple[str, int, int]]) -> Iterator[Any]:
-        size = max(1024, _BATCH_CELLS // len(self.columns))
-        for path in dict.fromkeys(path for path, _, _ in groups):
-            with _opened(path) as file:
-                for _, group, _ in (each for each in groups if each[0] == path):
-                    yield from file.iter_batches(size, [group], self.columns, use_threads=False)
+    @property
+    def _batch_rows(self) -> int:
+        return max(1024, _BATCH_CELLS // self.shape[1])
 
-    def _numbers(self, batch: Any) -> NDArray[Any]:
+    def _measure_widths(self) -> list[int]:
+        """How many numbers each column has in the first row."""
+        for file in self._files:
+            for batch in file.batches(self.columns, 1, np.arange(min(1, file.rows))):
+                cells = batch.to_pylist()[0]
+                return [np.size(cells.get(name, 0)) for name in self.columns]
+        return [1] * len(self.columns)
+
+    def _numbers(self, file: "_File", batch: Any) -> NDArray[Any]:
         """A null becomes NaN."""
         import pyarrow
 
-        kind = pyarrow.from_numpy_dtype(self.dtype)
-        columns = [batch[name].cast(kind, safe=False) for name in self.columns]
-        table = pyarrow.record_batch(columns, names=self.columns)
-        return np.asarray(table.to_tensor(null_to_nan=True))
+        columns, kind = np.empty((self.shape[1], len(batch)), self._dtype), self._dtype.name
+        parts = np.split(columns, np.cumsum(self._widths)[:-1])
+        for name, part in zip(self.columns, parts, strict=True):
+            if name in file.partitions:
+                part[:] = float(file.partitions[name])
+                continue
+            if _is_list((cells := batch[name]).type):
+                if cells.value_lengths().unique().to_pylist() not in ([], [len(part)]):
+                    raise ValueError(f"each {name!r} of {file.path} must have {len(part)} numbers")
+                cells = cells.flatten()
+            values = cells.cast(pyarrow.type_for_alias(kind), safe=False)
+            part[:] = values.to_numpy(zero_copy_only=False).reshape(len(batch), len(part)).T
+        return columns.T
 
 
-def _find(path: PathName) -> list[str]:
-    if Path(path).is_file():
-        return [str(Path(path).absolute())]
-    folder = Path(path).is_dir()
-    pattern = f"{glob.escape(str(path))}/**/[!_]*" if folder else str(path)
-    found = map(Path, sorted(glob.glob(pattern, recursive=True)))  # noqa: PTH207
-    if files := [str(file.absolute()) for file in found if file.is_file()]:
-        return files
-    raise FileNotFoundError(f"there is no file {'in' if folder else 'named'} {path}")
+@dataclass(frozen=True)
+class _File:
+    path: Path
+    size: int
+    group_starts: Positions
+    kinds: dict[str, Any]
+    """Each column's Arrow type."""
+    partitions: dict[str, str]
+    """The columns that its folders name, as in year=2024."""
+
+    @classmethod
+    def describe(cls, path: Path, partitions: dict[str, str]) -> "_File":
+        import pyarrow
+
+        with _opened(path) as file:
+            schema, metadata = file.schema_arrow, file.metadata
+        index = (schema.pandas_metadata or {}).get("index_columns", [])
+        kinds = {field.name: field.type for field in schema if field.name not in index}
+        partitions = {name: text for name, text in partitions.items() if name not in kinds}
+        for name, text in partitions.items():
+            is_number = text.removeprefix("-").replace(".", "", 1).isdecimal()
+            kinds[name] = pyarrow.float64() if is_number else pyarrow.string()
+        sizes = (metadata.row_group(group).num_rows for group in range(metadata.num_row_groups))
+        return cls(path, path.stat().st_size, np.cumsum([0, *sizes]), kinds, partitions)
+
+    @property
+    def rows(self) -> int:
+        return int(self.group_starts[-1])
+
+    def number_type(self, name: str) -> type:
+        from pyarrow import types
+
+        if name not in self.kinds:
+            raise ValueError(f"{self.path} has no column {name!r}")
+        kind = self.kinds[name].value_type if _is_list(self.kinds[name]) else self.kinds[name]
+        tests = types.is_floating, types.is_integer, types.is_boolean, types.is_decimal
+        if not any(test(kind) for test in tests):
+            raise ValueError(
+                f"column {name!r} of {self.path} holds {self.kinds[name]}, not numbers. "
+                "Choose columns with warfast.ParquetFiles(path, columns)"
+            )
+        return np.float32 if types.is_float32(kind) or kind.bit_width <= 16 else np.float64
+
+    def batches(
+        self, columns: list[str], size: int, rows: Positions | None = None
+    ) -> Iterator[Any]:
+        """Of all its rows, or of these ascending ones."""
+        if rows is not None and not len(rows):
+            return
+        if self.path.stat().st_size != self.size:
+            raise ValueError(f"{self.path} has changed since it was opened")
+        stored = [name for name in columns if name not in self.partitions]
+        with _opened(self.path) as file:
+            if rows is None:
+                yield from file.iter_batches(size, None, stored, use_threads=False)
+                return
+            for group in np.unique(self.group_starts.searchsorted(rows, side="right") - 1):
+                start = self.group_starts[group]
+                for batch in file.iter_batches(size, [group], stored, use_threads=False):
+                    first, end = rows.searchsorted([start, start + len(batch)])
+                    yield batch.take(rows[first:end] - start)
+                    if (start := start + len(batch)) > rows[-1]:
+                        break
+
+
+def _is_list(kind: Any) -> bool:
+    from pyarrow import types
+
+    return bool(types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind))
+
+
+def _find(path: PathName) -> list[tuple[Path, dict[str, str]]]:
+    """Files, with their partitions. In a folder, what begins with _ or . is a writer's own."""
+    if (root := Path(path).absolute()).is_file():
+        return [(root, {})]
+    found = []
+    if root.is_dir():
+        for file in sorted(filter(Path.is_file, root.rglob("*")), key=str):
+            parts = file.relative_to(root).parts
+            if not any(part.startswith(("_", ".")) for part in parts):
+                found.append((file, dict(p.split("=", 1) for p in parts[:-1] if "=" in p)))
+    else:
+        matches = map(Path, sorted(glob.glob(str(path), recursive=True)))  # noqa: PTH207
+        found = [(file.absolute(), {}) for file in matches if file.is_file()]
+    if not found:
+        raise FileNotFoundError(f"there is no file {'in' if root.is_dir() else 'named'} {path}")
+    return found
 
 
 @contextmanager
-def _opened(path: str) -> Iterator[Any]:
+def _opened(path: Path) -> Iterator[Any]:
     import pyarrow.parquet
 
     try:
         with pyarrow.parquet.ParquetFile(path, buffer_size=1 << 16, pre_buffer=False) as file:
             yield file
-    except pyarrow.ArrowInvalid as error:
+    except (pyarrow.ArrowInvalid, OSError) as error:
         raise ValueError(
-            f"{path} is not a whole Parquet file, nor named .npy. Pass other tables as a "
-            f"DataFrame. ({error})"
+            f"{path} is not a whole Parquet file. A .npy file must come alone, and other tables "
+            f"as a DataFrame. ({error})"
         ) from error
-
-
-def _data_columns(path: str) -> list[str]:
-    """Without those in which pandas keeps its index."""
-    with _opened(path) as file:
-        index = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
-        return [name for name in file.schema_arrow.names if name not in index]
-
-
-def _number_types(path: str, schema: Any, columns: list[str]) -> set[np.dtype[Any]]:
-    from pyarrow import types
-
-    kinds, found = dict(zip(schema.names, schema.types, strict=True)), set()
-    tests = types.is_floating, types.is_integer, types.is_boolean, types.is_decimal
-    for name in columns:
-        if name not in kinds:
-            raise ValueError(f"{path} has no column {name!r}")
-        if not any(test(kinds[name]) for test in tests):
-            raise ValueError(
-                f"column {name!r} of {path} holds {kinds[name]}, not numbers. "
-                "Choose columns with warfast.ParquetFiles(path, columns)"
-            )
-        narrow = types.is_float32(kinds[name]) or kinds[name].bit_width <= 16
-        found.add(np.dtype(np.float32 if narrow else np.float64))
-    return found

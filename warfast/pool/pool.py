@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -74,6 +73,9 @@ class Pool:
         self._scaling = scaling_for(typical.reshape(-1, *self.row_shape))
         self.sample = self._inputs(values, positions, frame)
         """Random rows that stand for the pool, or all of a small one."""
+        self._fingerprint = ""
+        if ranks.count > 1:  # together and now, so that a rank can save when another has died
+            self.fingerprint()
 
     def take(self, ascending: Positions) -> Inputs:
         if len(self.sample) == self.size:
@@ -81,26 +83,29 @@ class Pool:
         values, frame = self._gather(ascending)
         return self._inputs(values, ascending, frame)
 
-    def blocks(self, purpose: str, table: Table | None = None) -> Iterator[Inputs]:
+    def blocks(self, purpose: str, outputs: int, table: Table | None = None) -> Iterator[Inputs]:
         """Of this rank's shard, or of other rows with the pool's columns."""
         table = table or self.shard
-        for rows, block in table.blocks(purpose, self.device):
+        for rows, block in table.blocks(purpose, self.device, outputs):
             positions = np.arange(table.offset + rows.start, table.offset + rows.stop)
             yield self._inputs(block, positions, self._frame(table, rows))
 
     def like(self, X: Any) -> Table:
         """Other rows, with their columns in the pool's order."""
-        X, images = in_column_order(opened(X), self.names, "X"), len(self.row_shape) > 1
+        X, images = in_column_order(opened(X, self.names), self.names, "X"), len(self.row_shape) > 1
         table = frames.encoded(X, self.encoder) if self.encoder else Table(X, "X", images)
         if images and table.row_shape != self.row_shape:
-            raise ValueError(f"X's images are {table.row_shape}, but the pool's {self.row_shape}")
+            raise ValueError(
+                f"X must be images of the shape {self.row_shape}, not rows of {table.row_shape}"
+            )
         if table.columns != self.columns:
             raise ValueError(f"X has {table.columns} columns, but the pool has {self.columns}")
         return table
 
-    @cached_property
     def fingerprint(self) -> str:
         """Of the values and their order, however they are stored or shared out."""
+        if self._fingerprint:
+            return self._fingerprint
 
         def of_shard() -> int:
             total = 0
@@ -109,7 +114,8 @@ class Pool:
                 total += int(scrambled(hashes(block.double()) + scrambled(positions)).sum())
             return total
 
-        return f"{sum(self.ranks.gather('the fingerprint', of_shard)) % 2**64:016x}"
+        self._fingerprint = f"{sum(self.ranks.gather('the fingerprint', of_shard)) % 2**64:016x}"
+        return self._fingerprint
 
     def _read_first_rows(self) -> Tensor:
         return self.shard.take(np.arange(min(_WATCHED_ROWS, self.shard.rows)))
@@ -137,9 +143,11 @@ class Pool:
     def _inputs(self, values: Tensor, positions: Positions, frame: Any) -> Inputs:
         if self._with_raw and frame is None:
             frame = values.cpu().double().numpy()
-        parts = values.split(_SAMPLE_CELLS // self.columns)  # bounds the float64 copy
-        scaled = [self._scaling.apply(part, self.device) for part in parts]
-        return Inputs(scaled[0] if len(scaled) == 1 else torch.cat(scaled), positions, frame)
+        scaled = torch.empty(values.shape, dtype=torch.float32, device=self.device)
+        size = max(1, _SAMPLE_CELLS // self.columns)  # bounds the float64 copy
+        for part, out in zip(values.split(size), scaled.split(size), strict=True):
+            out.copy_(self._scaling.apply(part, self.device))
+        return Inputs(scaled, positions, frame)
 
 
 def _joined(parts: tuple[Any, ...]) -> Any:

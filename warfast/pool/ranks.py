@@ -66,7 +66,7 @@ def open_shard(X: Any, ranks: Ranks, images: bool) -> Table:
     def describe() -> list[tuple[int, tuple[int, ...], list[Any] | None]]:
         if ranks.count == 1:
             own.append(frames.as_pool(X, images))
-        elif not (X is None or (isinstance(X, list) and not X)):
+        elif not (X is None or ((isinstance(X, list) or hasattr(X, "iloc")) and not len(X))):
             own.append(Table(X, "X", images))
         return [(table.rows, table.row_shape, table.names) for table in own]
 

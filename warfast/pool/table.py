@@ -49,6 +49,10 @@ class Table:
         if self.columns == 0:
             raise ValueError(f"{name} is empty: it has no columns")
 
+    def __deepcopy__(self, _: Any) -> "Table":
+        """It never changes, and its rows may not fit in memory."""
+        return self
+
     def require_rows(self) -> "Table":
         if self.rows == 0:
             raise ValueError(f"{self.name} is empty: it has no rows")
@@ -72,9 +76,13 @@ class Table:
         rows = source.take(ascending) if isinstance(source, ParquetFiles) else source[ascending]
         return _as_floats(rows).cpu()
 
-    def blocks(self, purpose: str, device: torch.device = CPU) -> Iterator[tuple[slice, Tensor]]:
-        size = max(1, _THREAD_CELLS // self.columns // _THREAD_ROWS) * _THREAD_ROWS
-        size = size * torch.get_num_threads() if device == CPU else _GPU_CELLS // self.columns
+    def blocks(
+        self, purpose: str, device: torch.device = CPU, outputs: int = 1
+    ) -> Iterator[tuple[slice, Tensor]]:
+        """`outputs` is how many numbers will be made of each row."""
+        width = max(self.columns, outputs)
+        size = max(1, _THREAD_CELLS // width // _THREAD_ROWS) * _THREAD_ROWS
+        size = size * torch.get_num_threads() if device == CPU else _GPU_CELLS // width
         source, start = self._source, 0
         with progress(purpose, self.rows, "rows") as report:
             for part in source.parts() if isinstance(source, ParquetFiles) else [source]:
@@ -98,7 +106,11 @@ class Table:
             return
         for row, column in (~block.isfinite()).nonzero()[:1].tolist():
             found = "NaN" if block[row, column].isnan() else "infinity"
-            place = describe_cell((self.offset + start + row, column), self.names)
+            if isinstance(self._source, ParquetFiles):
+                cell = self._source.describe_cell(start + row, column)
+                place = f"row {self.offset + start + row}, {cell}"
+            else:
+                place = describe_cell((self.offset + start + row, column), self.names)
             raise ValueError(f"{self.name} has {found} in {place}")
 
 
@@ -108,11 +120,11 @@ def side_by_side(block: Tensor) -> Tensor:
     return block.view(-1, math.gcd(rows, 64) * columns) if columns < 256 else block
 
 
-def opened(values: Any) -> Any:
+def opened(values: Any, columns: list[str] | None = None) -> Any:
     """Paths to Parquet files as `ParquetFiles`, and anything else as it is."""
     first = values[0] if isinstance(values, list | tuple) and values else values
     is_path = isinstance(first, str | os.PathLike)
-    return ParquetFiles(values) if is_path and not is_npy_path(values) else values
+    return ParquetFiles(values, columns) if is_path and not is_npy_path(values) else values
 
 
 def _as_source(values: Any, name: str) -> Any:

@@ -67,10 +67,9 @@ def drawn(
     lucky, heavy = _Best(size + 1), _Best(count + len(ledger.taken))
 
     def search() -> tuple[NDArray[Any], NDArray[Any]]:
-        for block in pool.blocks("Scoring"):
+        for block in pool.blocks("Scoring", ledger.targets.shape[1]):
             start, row_hashes = int(block.positions[0]), hashes(block.scaled)
-            uniform = (scrambled(row_hashes + salt) >> 11).bitwise_and_(2**53 - 1).add_(1) * 2**-53
-            noise = uniform.float().neg_().clamp_(min=-1 + 2**-24).log1p_().neg_()
+            noise = _exponential(scrambled(row_hashes + salt))
             weights = weigh(block).float() + _LEAST_WEIGHT if weigh else torch.ones_like(noise)
             first, end = closed.searchsorted([start, start + len(block)])
             weights[closed[first:end] - start] = 0
@@ -95,6 +94,12 @@ def drawn(
     stands_for[positions.searchsorted(winners["position"])] = 1 / chance.clip(1e-30)
     stands_for[positions.searchsorted(certain)] = 1
     return _view(pool, positions, stands_for)
+
+
+def _exponential(bits: Tensor) -> Tensor:
+    """Standard exponential draws from random bits. The smallest, which win, are finely resolved."""
+    uniform = (bits >> 11).bitwise_and_(2**53 - 1).add_(1).float().mul_(2**-53)
+    return uniform.clamp_(max=1 - 2**-24).neg_().log1p_().neg_()
 
 
 def _view(pool: Pool, positions: Positions, stands_for: NDArray[Any]) -> View:

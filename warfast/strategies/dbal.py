@@ -9,9 +9,10 @@ from torch import Tensor, nn
 from warfast import checks
 from warfast.models import Fitted
 from warfast.models.modules import seeded
+from warfast.pool.pool import Inputs
 from warfast.strategies.picking import highest
 from warfast.strategies.round import Round
-from warfast.strategies.scored import ForClasses, entropy
+from warfast.strategies.scored import ForClasses, entropy, in_blocks
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,17 @@ class DBAL(ForClasses):
         in_body, in_head = _switch_dropout_on(network.body), _switch_dropout_on(network.head)
         if not (in_body or in_head):
             raise ValueError("DBAL needs a Dropout layer in the features or in the head")
-        total, entropies, features = torch.zeros(()), torch.zeros(()), None
-        with seeded(inputs.scaled.device, state.rng):
+
+        def information(block: Inputs) -> Tensor:
+            total, entropies, features = torch.zeros(()), torch.zeros(()), None
             for _ in range(self.draws):
-                features = network.features(inputs) if in_body or features is None else features
+                features = network.features(block) if in_body or features is None else features
                 probabilities = network.head(features).softmax(1)
                 total, entropies = total + probabilities, entropies + entropy(probabilities)
-        return highest(state, entropy(total / self.draws) - entropies / self.draws, count)
+            return entropy(total / self.draws) - entropies / self.draws
+
+        with seeded(inputs.scaled.device, state.rng):
+            return highest(state, in_blocks(state, information, inputs), count)
 
 
 def _switch_dropout_on(module: nn.Module) -> bool:

@@ -28,7 +28,8 @@ class DeepFool(ForClasses):
 
     @torch.inference_mode(False)
     def pick_by(self, fitted: Fitted, state: Round, count: int) -> Tensor:
-        logits_of, parts = nn.Sequential(*self.network(fitted)[:2]), blocks(state.view.rows)
+        network = self.network(fitted)
+        logits_of, parts = nn.Sequential(network.body, network.head), blocks(state.view.rows)
         with_progress = zip(parts, in_parts(len(state.view.rows), len(parts[0])), strict=True)
         sizes = [smallest_flips(logits_of, rows, self.steps) for rows, _ in with_progress]
         return highest(state, -torch.cat(sizes), count)

@@ -13,7 +13,7 @@ from warfast.models import Fitted
 from warfast.pool.pool import Inputs
 from warfast.pool.view import View
 
-_WHOLE_CELLS = 1 << 28
+_WHOLE_CELLS = 1 << 26
 
 FEWEST_LABELS = 3
 """With fewer, a model's beliefs say little, and a spread-out batch does better."""
@@ -80,7 +80,7 @@ def squared_disagreement(fitted: Fitted, inputs: Inputs) -> Tensor:
 
 @runtime_checkable
 class Strategy(Protocol):
-    """Picks rows. It may also have the attributes `sampling`, a `Sampling`, and `default_model`."""
+    """Picks rows. It may also have `sampling`, `default_model` and `check(model)`."""
 
     def pick(self, state: Round, count: int) -> Tensor:
         """The positions of `count` distinct candidates, of which there are more than that."""

@@ -1,7 +1,10 @@
 """Strategies for classes that take the rows with the highest scores."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar, cast
 
 import torch
 from torch import Tensor
@@ -13,11 +16,21 @@ from warfast.strategies.kmeans import kmeans_rows
 from warfast.strategies.picking import highest
 from warfast.strategies.round import Round, Sampling
 
+_BLOCK_CELLS = 1 << 20
+
 
 class ForClasses(ABC):
     """Until two classes are known there is nothing to doubt, and k-means picks."""
 
     default_model: Model = Classifier(critic=None)
+    needs: ClassVar[type[Model]] = Classifier
+
+    def check(self, model: Model) -> None:
+        """Raises if the model will not do, before any label is paid for."""
+        if not model.classifies:
+            raise ValueError(f"{self} needs a model that learns classes, not {model}")
+        if not isinstance(model, self.needs):
+            raise TypeError(f"{self} looks inside the network, so its model must be a Classifier")
 
     def pick(self, state: Round, count: int) -> Tensor:
         if state.class_count < 2:
@@ -28,19 +41,21 @@ class ForClasses(ABC):
     def pick_by(self, fitted: Fitted, state: Round, count: int) -> Tensor: ...
 
     def network(self, fitted: Fitted) -> Network:
-        if not isinstance(fitted.predictor, Network):
-            raise TypeError(f"{self} looks inside the network, so its model must be a Classifier")
-        return fitted.predictor
+        return cast(Network, fitted.predictor)
 
 
 class Scored(ForClasses):
     """A row's score does not depend on the others, so a pass finds the best of any pool."""
 
+    needs = Model
+
     @abstractmethod
     def scores(self, fitted: Fitted, inputs: Inputs) -> Tensor: ...
 
     def pick_by(self, fitted: Fitted, state: Round, count: int) -> Tensor:
-        return highest(state, self.scores(fitted, state.view.inputs), count)
+        return highest(
+            state, in_blocks(state, partial(self.scores, fitted), state.view.inputs), count
+        )
 
     @property
     def sampling(self) -> Sampling:
@@ -75,6 +90,12 @@ class Entropy(Scored):
 
     def scores(self, fitted: Fitted, inputs: Inputs) -> Tensor:
         return entropy(fitted.predictor(inputs)[0])
+
+
+def in_blocks(state: Round, score: Callable[[Any], Tensor], rows: Inputs | Tensor) -> Tensor:
+    """So that no matrix of all rows x classes is made."""
+    size = _BLOCK_CELLS // state.class_count
+    return torch.cat([score(rows[start : start + size]) for start in range(0, len(rows), size)])
 
 
 def entropy(probabilities: Tensor) -> Tensor:
