@@ -3,6 +3,7 @@
 import atexit
 import gc
 import json
+import os
 
 import typer
 
@@ -44,4 +45,6 @@ def main() -> None:
     # Sweeping torch's objects for cycles, as it loads and again at exit, takes a third of a second.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
+    # OpenMP's threads would spin for milliseconds, on cores that other programs may need.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     app(prog_name="warfast")
