@@ -29,7 +29,11 @@ def seeded(device: torch.device, rng: np.random.Generator) -> Iterator[None]:
             *(torch.cuda.default_generators[i] for i in gpus),
         ):
             generator.manual_seed(seed)
-        yield
+        before, torch.backends.cudnn.deterministic = torch.backends.cudnn.deterministic, True
+        try:
+            yield
+        finally:
+            torch.backends.cudnn.deterministic = before
 
 
 @dataclass(frozen=True)
