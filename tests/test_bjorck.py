@@ -92,6 +92,17 @@ def test_any_batch_agrees_with_the_reference(batch, m, n, iterations, transposed
     assert_close(*(torch.autograd.grad(y, w, gradient) for y in (ours, expected)))
 
 
+@pytest.mark.parametrize("shape", [(40, 7, 3), (3, 45, 37), (20, 130, 120), (1, 120, 170)])
+@pytest.mark.parametrize("iterations", [None, 2])
+def test_batches_of_each_size(backend, shape, iterations):
+    """A GPU gives a matrix a warp, a block with or without shared memory, or the whole grid."""
+    w, gradient = torch.randn(shape, requires_grad=True), torch.randn(shape)
+    ours, expected = (ops.bjorck(w, iterations, backend=name) for name in (backend, "reference"))
+    assert_close(ours, expected)
+    slopes = [torch.autograd.grad(y, w, gradient) for y in (ours, expected)]
+    assert_close(*slopes, rtol=1e-3, atol=1e-4)
+
+
 @pytest.mark.parametrize("shape", [(5, 3), (2, 3, 4), (4, 4)])
 @pytest.mark.parametrize("iterations", [None, 2])
 def test_derivatives(backend, shape, iterations):

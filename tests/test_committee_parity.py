@@ -63,6 +63,25 @@ def test_a_few_steps(kernels, rng, model, count, columns, widths, targets):
     assert_close(ours.state, expected.state, rtol=1e-3, atol=2e-5)
 
 
+@pytest.mark.parametrize(
+    ("count", "batch"), [(1, 300), (20, 70), pytest.param(500, 9, marks=pytest.mark.long)]
+)
+def test_any_number_of_members_and_any_batch(kernels, rng, count, batch):
+    """A GPU gives a member several blocks, or a block several members."""
+    _, *data = problem(rng, 400, 5, (16, 16), 2)
+    members = new_members(count, data[0], (16, 16), 2, rng)
+    members.state[:, 2], members.steps_done = 1e-4, 500
+    training = Committee(batch_size=batch).training(members, 400, rng)
+    ours, expected = (trained(b, members, *data, training, 3) for b in (kernels, reference))
+    assert_close(ours.state, expected.state, rtol=1e-3, atol=2e-5)
+
+
+@pytest.mark.long
+def test_predictions_of_many_rows(kernels, rng):
+    members, rows, _ = problem(rng, 250_001, 4, (16, 32), 2)
+    assert_close(*(b.predict_committee(members, rows) for b in (kernels, reference)))
+
+
 def test_the_papers_training_is_torchs_adam_with_weight_decay(kernels, rng):
     members, rows, labels = problem(rng, 50, 4, (16, 32), 1)
     w1, b1, w2, b2, w3, b3, _ = (layer[0].clone().requires_grad_() for layer in members.layers())

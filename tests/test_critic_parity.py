@@ -60,6 +60,18 @@ def test_a_few_steps(kernels, rng, count, columns, constraint):
     assert_close(ours.state, expected.state, rtol=1e-3, atol=2e-5)
 
 
+@pytest.mark.parametrize("count", [14_000, pytest.param(120_001, marks=pytest.mark.long)])
+def test_many_rows(kernels, rng, count):
+    """A GPU adds up many blocks' sums in two stages."""
+    critic, rows, merit = problem(rng, count, 4)
+    mass = (rows[:, 0].abs() - rows[:, 0].abs().mean()) / count
+    critic.state[2], critic.steps_done = 1e-2, 500
+    ours, expected = (trained(b, critic, rows, mass, steps=2) for b in (kernels, reference))
+    assert_close(ours.state, expected.state, rtol=1e-3, atol=2e-5)
+    arguments = critic, rows, merit, rows[:, 1] > 0, 1.0
+    assert_close(kernels.best_row(*arguments), reference.best_row(*arguments))
+
+
 @pytest.mark.parametrize("columns", [1, 5, 16, 4096])
 @pytest.mark.parametrize("rate", [0.01, 10.0])
 def test_bjorck_keeps_every_matrix_orthonormal(kernels, rng, columns, rate):

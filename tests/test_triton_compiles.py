@@ -11,12 +11,14 @@ def signatures():
     from warfast.backends.triton_kernels import distances, sorting
 
     for bits, infinity in [("i16", 0x7C00), ("i32", 0x7F80_0000), ("i64", 0x7FF << 52)]:
-        for size, inner in [(2, 1), (6, "i32")]:  # Triton makes a constant of an argument that is 1
+        # Triton makes a constant of an argument that is 1.
+        for size, levels, inner in [(2, 1, 1), (6, 3, "i32")]:
             common = [f"*{bits}", "*u8", f"*{bits}", "i64", inner, size]
-            yield sorting.sort_kernel, [*common, size == 2, infinity, sorting.BLOCK]
-            yield sorting.move_kernel, [*common, size == 2, sorting.BLOCK]
-    for real, size in [("*fp32", "i32"), ("*fp64", "i64"), ("*fp32", 1)]:
-        sizes = [size, size, size, "i32", distances.TILE]
+            yield sorting.sort_kernel, [*common, levels, sorting.BLOCK, size == 2, infinity]
+            yield sorting.move_kernel, [*common, sorting.BLOCK, size == 2]
+    for real, itemsize, size in [("*fp32", 4, "i32"), ("*fp64", 8, "i64"), ("*fp32", 4, 1)]:
+        tile = distances.Tile.fitting(1 if size == 1 else 1000, itemsize)
+        sizes = [size, size, "i32", "i32", size, "i32", *tile, size != 1]
         yield distances.sum_kernel, [real, real, "*fp64", size == 1, *sizes]
         yield distances.direction_kernel, [real, real, real, "*fp64", *sizes]
         yield distances.nearest_kernel, [real, real, real, "*i64", *sizes]

@@ -14,41 +14,25 @@ namespace warfast {
 template <class Team, class T>
 class Bjorck {
  public:
-  WARFAST_FUNCTION Bjorck(Team team, Index m, Index n, Index stride, Arena<T>& arena)
+  WARFAST_FUNCTION Bjorck(Team team, Index m, Index n, Index stride, bool with_gradients,
+                          Arena<T>& arena)
       : team(team),
         m(m),
         n(n),
         stride(stride),
         rank(smaller(m, n)),
         gram(arena.take(n * stride)),
-        cross(arena.take(n * stride)),
-        cross_transposed(arena.take(n * stride)),
+        cross(arena.take(with_gradients * n * stride)),
+        cross_transposed(arena.take(with_gradients * n * stride)),
         spare(arena.take(m * stride)) {}
 
   // Replaces w by its polar factor, and a gradient of that factor by the gradient of w.
   WARFAST_FUNCTION void orthonormalise(T* w, T* gradient = nullptr) const {
-    // These follow singular values through the steps, in units of the first bound on the largest.
-    double floor = kEpsilon;      // one that is nothing but rounding, for which there is no waiting
-    double guess = kLowestGuess;  // the smallest, as far as is known
-    for (bool first = true;; first = false) {
-      const Spectrum spectrum = measure(w);
-      if (!(spectrum.mean > 0)) return;
-      // A step leaves the singular values at most 1, so only the first has to bound them.
-      const double top = first ? smaller(spectrum.at_most(), spectrum.norm()) : 1;
-      const auto singular = [=](double square) {
-        return std::sqrt(larger(0.0, smaller(1.0, square / top)));
-      };
-      const double certain = larger(floor, singular(spectrum.at_least(!first)));
-      const double high = first ? singular(spectrum.mean + spectrum.likely_reach()) : 1;
-      double low = larger(guess, singular(spectrum.mean - spectrum.likely_reach()));
-      if (!first) low = smaller(low, singular(spectrum.smallest_at_most()));
-      low = larger(larger(low, certain), kLowestGuess);
-
-      // Stretch so that `low` and `high` land on the same value. Past √3, a sign would flip.
-      const double stretch = std::sqrt(smaller(3 / (high * high + high * low + low * low), 2.85));
-      step(w, gradient, stretch / std::sqrt(top), spectrum.mean);
-      guess = cubic(stretch * low), floor = smaller(cubic(stretch * floor), cubic(stretch));
-      if (!(1 - smaller(cubic(stretch * certain), cubic(stretch)) > 4 * kEpsilon)) break;
+    Plan plan;
+    while (!plan.finished) {
+      const double mean = centred_gram(w);
+      if (!(mean > 0)) return;
+      step(w, gradient, plan.nearly_there(rank * (1 - mean)) ? 1 : plan.scale(measure(mean)), mean);
     }
     // The derivative converges one step after the value. By now WᵀW = I.
     if (gradient) add_turning(w, gradient, gradient, -0.5);
@@ -57,17 +41,22 @@ class Bjorck {
   // Divides w by the root of |WᵀW|, its Frobenius norm, and takes `count` plain steps. A gradient
   // needs `original`, which is a copy of w.
   WARFAST_FUNCTION void iterate(Index count, T* w, T* gradient, const T* original) const {
-    const Spectrum start = measure(w);
-    if (!(start.mean > 0)) return;
-    step(w, gradient, 1 / std::sqrt(start.norm()), start.mean);
-    for (Index done = 1; done < count; ++done) step(w, gradient, 1, centred_gram(w));
+    double norm = 0;
+    for (Index done = 0; done < count; ++done) {
+      const double mean = centred_gram(w);
+      if (!(mean > 0)) return;
+      if (done == 0) norm = measure(mean).norm();
+      step(w, gradient, done == 0 ? 1 / std::sqrt(norm) : 1, mean);
+    }
     if (!gradient) return;
 
     // The divisor depends on w too.
     const T mean = centred_gram(original);
-    const T along = inner(m, gradient, original) / (start.norm() * start.norm());
+    const T along = inner(m, gradient, original) / (norm * norm);
     combine(1, gradient, -along, original, gram, gradient);
-    each_entry([&](Index i) { gradient[i] -= along * mean * original[i]; });
+    each_run([&](Index i) {
+      team.store(gradient + i, team.load(gradient + i) - along * mean * team.load(original + i));
+    });
   }
 
   // Carries a gradient back through one plain step at w. Where w is orthonormal, this keeps the
@@ -99,7 +88,42 @@ class Bjorck {
     }
   };
 
-  WARFAST_INLINE static double cubic(double s) { return 1.5 * s - 0.5 * s * s * s; }
+  // Chooses each step's scale, and says when to stop.
+  struct Plan {
+    bool first = true, finished = false;
+    // These follow singular values through the steps, in units of the first bound on the largest.
+    double floor = kEpsilon;      // one that is nothing but rounding, for which there is no waiting
+    double guess = kLowestGuess;  // the smallest, as far as is known
+
+    // After a step, no squared singular value is above 1, so none is further below than `deficit`.
+    WARFAST_INLINE bool nearly_there(double deficit) {
+      return finished = !first && 0.375 * deficit * deficit < kEpsilon;
+    }
+
+    WARFAST_INLINE double scale(Spectrum spectrum) {
+      // Only the first step has to bound the singular values.
+      const double per_top = first ? 1 / smaller(spectrum.at_most(), spectrum.norm()) : 1;
+      const auto singular = [=](double square) {
+        return std::sqrt(larger(0.0, smaller(1.0, square * per_top)));
+      };
+      const double reach = spectrum.likely_reach();
+      const double certain = larger(floor, singular(spectrum.at_least(!first)));
+      const double high = first ? singular(spectrum.mean + reach) : 1;
+      double low = larger(guess, singular(spectrum.mean - reach));
+      if (!first) low = smaller(low, singular(spectrum.smallest_at_most()));
+      low = larger(larger(low, certain), kLowestGuess);
+
+      // Stretch so that `low` and `high` land on the same value. Past √3, a sign would flip.
+      const double stretch = std::sqrt(smaller(3 / (high * high + high * low + low * low), 2.85));
+      guess = cubic(stretch * low), floor = smaller(cubic(stretch * floor), cubic(stretch));
+      finished = !(1 - smaller(cubic(stretch * certain), cubic(stretch)) > 4 * kEpsilon);
+      const double scale = first ? stretch * std::sqrt(per_top) : stretch;
+      first = false;
+      return scale;
+    }
+
+    WARFAST_INLINE static double cubic(double s) { return 1.5 * s - 0.5 * s * s * s; }
+  };
 
   // Sets gram = WᵀW - mean I, and returns the mean. Near the end that is small, and so accurate.
   WARFAST_FUNCTION T centred_gram(const T* w) const {
@@ -115,8 +139,8 @@ class Bjorck {
     return mean;
   }
 
-  WARFAST_FUNCTION Spectrum measure(const T* w) const {
-    const double mean = centred_gram(w), zeros = n - rank;
+  WARFAST_FUNCTION Spectrum measure(double mean) const {
+    const double zeros = n - rank;
     return {double(rank), mean, larger(0.0, inner(n, gram, gram) - zeros * mean * mean)};
   }
 
@@ -125,7 +149,7 @@ class Bjorck {
     const double q = -0.5 * scale * scale * scale, p = 1.5 * scale + q * mean;
     if (gradient) step_gradient(w, gradient, p, q);
     combine(p, w, q, w, gram, spare);
-    each_entry([=, spare = spare](Index i) { w[i] = spare[i]; });
+    each_run([=, team = team, spare = spare](Index i) { team.store(w + i, team.load(spare + i)); });
   }
 
   // g <- p g + q (g gram + W (Wᵀg + gᵀW))
@@ -145,20 +169,22 @@ class Bjorck {
   }
 
   template <class F>
-  WARFAST_INLINE void each_entry(F f) const {
-    team.each(m, padded(n), [=, stride = stride](Index i, Index j) { f(i * stride + j); });
+  WARFAST_INLINE void each_run(F f) const {
+    each_lanes<T>(team, m, padded(n),
+                  [=, stride = stride](Index i, Index j) { f(i * stride + j); });
   }
 
   WARFAST_FUNCTION double inner(Index rows, const T* a, const T* b) const {
-    return team.sum(rows, [&](Index i) {
-      return double{dot(team, padded(n), a + i * stride, b + i * stride)};
+    constexpr Index width = Team::template width<T>;
+    return team.sum(rows, padded(n) / width, [&](Index i, Index run) {
+      return team.load(a + i * stride + run * width) * team.load(b + i * stride + run * width);
     });
   }
 
   // The first `rows` rows of out = aᵀ b, in `columns` columns from `first` on.
   WARFAST_FUNCTION void multiply_transposed(const T* a, const T* b, Index rows, Index first,
                                             Index columns, T* out) const {
-    product(team, rows, columns, m, Matrix<const T>{a, 1, stride},
+    product(team, rows, columns, m, Matrix<const T>{a, stride}.transposed(),
             Matrix<const T>{b + first, stride},
             [team = team, stride = stride, out = out + first](Index i, Index j, auto sum) {
               team.store(out + i * stride + j, sum);

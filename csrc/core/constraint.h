@@ -18,8 +18,8 @@ class ConstrainedLayer {
         outputs(outputs),
         norm(norm),
         // A single column is the same memory as a single row, which fills the lanes.
-        bjorck(outputs == 1 ? Bjorck<Team, float>(team, 1, inputs, inputs, arena)
-                            : Bjorck<Team, float>(team, inputs, outputs, outputs, arena)) {}
+        bjorck(outputs == 1 ? Bjorck<Team, float>(team, 1, inputs, inputs, true, arena)
+                            : Bjorck<Team, float>(team, inputs, outputs, outputs, true, arena)) {}
 
   WARFAST_FUNCTION void constrain(float* weights) const {
     if (constraint == Constraint::bjorck) return bjorck.orthonormalise(weights);

@@ -17,7 +17,7 @@ class Orthonormaliser {
         n(smaller(job.rows, job.columns)),
         // Rows that are a power of two apart would crowd into a few sets of a cache.
         stride(padded(n) + (padded(n) % 64 == 0 ? kPadding : 0)),
-        bjorck(team, m, n, stride, arena),
+        bjorck(team, m, n, stride, job.gradients != nullptr, arena),
         w(arena.take(m * stride)),
         gradient(job.gradients ? arena.take(m * stride) : nullptr),
         original(job.gradients && job.iterations ? arena.take(m * stride) : nullptr) {}

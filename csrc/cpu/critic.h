@@ -7,6 +7,13 @@
 
 namespace warfast::cpu::WARFAST_TARGET {
 
+// A FoldedCritic or a CriticTrainer, with a pass over rows.
+template <class Base>
+struct WithPass : Base {
+  using Pass = CriticPass<Team, 64>;
+  Pass pass;
+};
+
 // Every thread repeats the small update on its own copy of the state, and the chunks' sums
 // alternate between two buffers. A step then costs one barrier.
 inline void execute(const CriticTraining& job, Run run) {
@@ -15,22 +22,26 @@ inline void execute(const CriticTraining& job, Run run) {
   const Chunks chunks(job.count);
   const int threads = threads_for(chunks.count, run);
   const Buffer<float> chunk_sums(2 * chunks.count * sums_size);
-  PerThread<CriticTrainer<Team>> workers(
-      threads, [&](Arena<float>& arena) { return CriticTrainer(Team{}, job, arena); });
+  using Worker = WithPass<CriticTrainer<Team>>;
+  PerThread<Worker> workers(threads, [&](Arena<float>& arena) {
+    const CriticTrainer trainer(Team{}, job, arena);
+    return Worker{trainer, {Team{}, trainer.critic, arena.take(Worker::Pass::kScratch)}};
+  });
 
 #pragma omp parallel num_threads(threads)
   {
     [[maybe_unused]] const FlushSubnormals flush;
-    const CriticTrainer<Team>& own = workers[this_thread()];
+    const Worker& own = workers[this_thread()];
     std::copy_n(job.state, 3 * shape.size(), own.state);
     for (Index step = 0; step < job.steps; ++step) {
       const Matrix<float> parts{chunk_sums.data() + step % 2 * chunks.count * sums_size, sums_size};
-      own.pass.load(own.state);
+      own.load();
 #pragma omp for schedule(static)
       for (Index chunk = 0; chunk < chunks.count; ++chunk) {
         clear(Team{}, own.sums.data, sums_size);
-        chunks.each_tile(chunk, own.pass.kTile,
-                         [&](Index row, Index count) { own.accumulate(row, count); });
+        chunks.each_tile(chunk, own.pass.kTile, [&](Index row, Index count) {
+          own.pass.accumulate(job.rows + row * shape.columns, job.mass + row, count, own.sums);
+        });
         std::copy_n(own.sums.data, sums_size, parts.at(chunk));
       }
       clear(Team{}, own.sums.data, sums_size);
@@ -44,11 +55,14 @@ inline void execute(const CriticTraining& job, Run run) {
 inline void execute(const CriticEvaluation& job, Run run) {
   const CriticShape shape = job.shape;
   const Chunks chunks(job.count);
-  PerThread<CriticPass<Team>> passes(
-      run.threads, [&](Arena<float>& arena) { return CriticPass(Team{}, shape, arena); });
+  using Worker = WithPass<FoldedCritic>;
+  PerThread<Worker> workers(run.threads, [&](Arena<float>& arena) {
+    const FoldedCritic critic(shape, arena);
+    return Worker{critic, {Team{}, critic, arena.take(Worker::Pass::kScratch)}};
+  });
   parallel_for(chunks.count, run, [&](Index chunk, int thread) {
-    const CriticPass<Team>& pass = passes[thread];
-    pass.load(job.parameters);
+    const Worker::Pass& pass = workers[thread].pass;
+    workers[thread].load(Team{}, job.parameters);
     chunks.each_tile(chunk, pass.kTile, [&](Index row, Index size) {
       pass.evaluate(job.rows + row * shape.columns, size, job.values + row);
     });

@@ -4,7 +4,6 @@
 // from the origin, and saves little where the subtractions run beside the multiply-adds.
 #pragma once
 
-#include "core/product.h"
 #include "cpu/threads.h"
 
 namespace warfast::cpu::WARFAST_TARGET {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/matrix.h"
+#include "cpu/product.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -33,7 +34,12 @@ struct Team {
   using Lanes = typename Vector<T>::Type;
   template <class T>
   static constexpr Index width = kVectorBytes / sizeof(T);
-  static constexpr int accumulators = kVectorRegisters * 3 / 4;
+  static constexpr int accumulators =
+      kVectorRegisters * 3 / 4;  // lanes that a product sums at once
+  static constexpr bool stages = false;
+  using Part = Team;
+
+  WARFAST_INLINE static Index spaced(Index count) { return count; }
 
   template <class T>
   WARFAST_INLINE static Lanes<T> load(const T* from) {
@@ -52,6 +58,7 @@ struct Team {
     return roots;
   }
 
+  WARFAST_INLINE static float total(float number) { return number; }
   template <class V>
   WARFAST_INLINE static auto total(V lanes) {
     constexpr std::size_t half = sizeof(V) / sizeof(lanes[0]) / 2;
@@ -72,10 +79,11 @@ struct Team {
       for (Index j = 0; j < n; ++j) f(i, j);
     }
   }
-  template <class F>
-  WARFAST_INLINE static void each_down(Index m, Index n, F f) {
-    each(m, n, f);
+  template <class... F>
+  WARFAST_INLINE static void side_by_side(F... f) {
+    (f(), ...);
   }
+
   template <class F>
   WARFAST_INLINE static auto sum(Index count, F f) {
     decltype(f(0)) parts[4] = {};  // four, to hide the adder's latency
@@ -85,6 +93,25 @@ struct Team {
     }
     for (; i < count; ++i) parts[0] = parts[0] + f(i);
     return (parts[0] + parts[1]) + (parts[2] + parts[3]);
+  }
+  template <class F>
+  WARFAST_INLINE static double sum(Index m, Index n, F f) {
+    return sum(m, [&](Index i) WARFAST_INLINE_LAMBDA { return double{sum_row(i, n, f)}; });
+  }
+  template <class F, class Finish>
+  WARFAST_INLINE static void sum_rows(Index m, Index n, F f, Finish finish) {
+    for (Index i = 0; i < m; ++i) finish(i, sum_row(i, n, f));
+  }
+  template <class F, class Finish>
+  WARFAST_INLINE static void sum_columns(Index m, Index n, F f, Finish finish) {
+    for (Index j = 0; j < n; ++j) {
+      finish(j, sum(m, [&](Index i) WARFAST_INLINE_LAMBDA { return f(i, j); }));
+    }
+  }
+
+  template <class T>
+  WARFAST_INLINE static void copy(const T* from, Index count, T* to) {
+    for (Index i = 0; i < count; i += width<T>) store(to + i, load(from + i));
   }
 
   // Both matrices have contiguous rows.
@@ -101,6 +128,13 @@ struct Team {
   }
 
  private:
+  template <class F>
+  WARFAST_INLINE static auto sum_row(Index i, Index n, F f) -> decltype(total(f(0, 0))) {
+    auto sum = f(i, 0);
+    for (Index j = 1; j < n; ++j) sum += f(i, j);
+    return total(sum);
+  }
+
   template <class V, std::size_t... I>
   WARFAST_INLINE static auto add_halves(V lanes, std::index_sequence<I...>) {
     return __builtin_shufflevector(lanes, lanes, I...) +

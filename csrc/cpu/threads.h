@@ -77,13 +77,9 @@ struct AllThreads : Team {
       for (Index j = n * part / parts; j < end; ++j) f(i, j);
     });
   }
-  template <class F>
-  WARFAST_INLINE static void each_down(Index m, Index n, F f) {
-    each(m, n, f);
-  }
-  template <class F>
-  static auto sum(Index count, F f) {
-    const auto result = Team::sum(count, f);
+  template <class... Arguments>
+  static auto sum(Arguments... arguments) {
+    const auto result = Team::sum(arguments...);
 #pragma omp barrier
     return result;
   }

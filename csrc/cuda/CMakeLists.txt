@@ -33,7 +33,7 @@ if(WARFAST_FORBID_SPILLS)
   list(APPEND nvcc_options -Xptxas=--warn-on-spills,--warning-as-error)
 endif()
 
-pybind11_add_module(_cuda NO_EXTRAS module.cpp kernels.cu)
+pybind11_add_module(_cuda NO_EXTRAS module.cpp kernels.cu bjorck.cu committee.cu critic.cu)
 set_target_properties(_cuda PROPERTIES CUDA_STANDARD 20 CUDA_RUNTIME_LIBRARY Static)
 target_compile_definitions(_cuda PRIVATE WARFAST_MODULE=_cuda)
 target_compile_options(_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_options}>")

@@ -1,8 +1,14 @@
-#include "cuda/bjorck.cuh"
-#include "cuda/committee.cuh"
-#include "cuda/critic.cuh"
+#include "cuda/kernels.h"
+
+#include "cuda/launch.cuh"
 
 namespace warfast::cuda {
+namespace {
+
+// The device can run this if it can run the others.
+__global__ void nothing() {}
+
+}  // namespace
 
 void run_job(const Job& job, const Run& run) {
   check(cudaSetDevice(run.device));
@@ -12,7 +18,7 @@ void run_job(const Job& job, const Run& run) {
 std::string obstacle(int device) try {
   check(cudaSetDevice(device));
   cudaFuncAttributes attributes;
-  check(cudaFuncGetAttributes(&attributes, kernel<EvaluateCritic>));
+  check(cudaFuncGetAttributes(&attributes, nothing));
   return "";
 } catch (const std::runtime_error& error) {
   return error.what();

@@ -25,4 +25,13 @@ void run_job(const Job&, const Run&);
 // Why the kernels cannot run on this device, or nothing if they can.
 std::string obstacle(int device);
 
+// The same for each kind of job, on the current device.
+void execute(const CriticTraining&, const Run&);
+void execute(const CriticEvaluation&, const Run&);
+void execute(const RowChoice&, const Run&);
+void execute(const CommitteeTraining&, const Run&);
+void execute(const CommitteePrediction&, const Run&);
+template <class T>
+void execute(const Orthonormalising<T>&, const Run&);
+
 }  // namespace warfast::cuda

@@ -2,11 +2,14 @@
 // thread, so ThreadSanitizer sees a missing barrier. The "device" is small, to keep that quick.
 #pragma once
 
+#include <array>
 #include <barrier>
+#include <bit>
 #include <cstddef>
 #include <cstring>
 #include <deque>
-#include <memory>
+#include <map>
+#include <mutex>
 #include <thread>
 #include <vector>
 
@@ -14,6 +17,7 @@
 #define __device__
 #define __forceinline__ inline
 #define __launch_bounds__(...)
+#define __builtin_assume(...)
 
 struct dim3 {
   unsigned x;
@@ -22,20 +26,31 @@ struct dim3 {
 inline thread_local dim3 threadIdx, blockIdx, gridDim;
 
 namespace warfast::cuda {
-constexpr int kThreadsInWarp = 2, kProcessors = 16, kResident = 1, kSharedBytes = 64 << 10;
+constexpr int kThreadsInWarp = 2, kProcessors = 16, kResident = 1, kSharedBytes = 160 << 10;
+
+struct HostWarp {
+  std::barrier<> barrier{kThreadsInWarp};
+  std::array<const void*, kThreadsInWarp> offered;
+};
 
 struct HostBlock {
   std::barrier<> barrier;
+  std::deque<HostWarp> warps;
+  std::map<int, std::barrier<>> named_barriers;
+  std::mutex naming;
   std::vector<char> memory;  // all bits set, so that a number read too early is NaN
-  HostBlock(unsigned threads, std::size_t bytes) : barrier(threads), memory(bytes, char(-1)) {}
+  HostBlock(unsigned threads, std::size_t bytes)
+      : barrier(threads), warps(threads / kThreadsInWarp), memory(bytes, char(-1)) {}
 };
 inline thread_local HostBlock* host_block;
 inline thread_local std::barrier<>* host_grid;  // null unless the launch is cooperative
 
-inline char* shared_memory() { return host_block->memory.data(); }
+inline HostWarp& host_warp() { return host_block->warps[threadIdx.x / kThreadsInWarp]; }
 }  // namespace warfast::cuda
 
 inline void __syncthreads() { warfast::cuda::host_block->barrier.arrive_and_wait(); }
+inline void __syncwarp() { warfast::cuda::host_warp().barrier.arrive_and_wait(); }
+inline int __clz(int bits) { return std::countl_zero(unsigned(bits)); }
 
 enum cudaError_t { cudaSuccess, cudaErrorInvalidConfiguration };
 enum cudaDeviceAttr { cudaDevAttrMaxSharedMemoryPerBlockOptin, cudaDevAttrMultiProcessorCount };

@@ -29,10 +29,15 @@ class _OnDevice:
         self.kernels, self.device = kernels, device
 
     def __getattr__(self, name: str) -> Any:
-        def call(*arguments: Any) -> None:
-            with torch.cuda.device(self.device):
-                getattr(self.kernels, name)(*arguments)
+        kernel, index = getattr(self.kernels, name), self.device.index
 
+        def call(*arguments: Any) -> Any:
+            if torch.cuda.current_device() == index:
+                return kernel(*arguments)
+            with torch.cuda.device(index):
+                return kernel(*arguments)
+
+        setattr(self, name, call)
         return call
 
 
@@ -48,7 +53,8 @@ def cuda_kernels(device: torch.device) -> Native:
             raise RuntimeError(f"the CUDA kernels cannot run on {device}. {obstacle}")
     kernels = module.Gpu(
         device.index,
-        lambda: torch.cuda.current_stream(device).cuda_stream,
+        # As Triton does: torch.cuda.current_stream() takes longer than a launch.
+        lambda: torch._C._cuda_getCurrentRawStream(device.index),
         lambda size: torch.empty(size, dtype=torch.uint8, device=device),
     )
     return Native("cuda", _OnDevice(kernels, device))

@@ -21,7 +21,8 @@ class Native:
     def train_critic(self, critic: Critic, rows: Tensor, mass: Tensor, rates: Tensor) -> None:
         by_bjorck = critic.constraint == "bjorck"
         # Python sees Ctrl-C only between calls.
-        for part in rates.split(max(1, _WORK_BETWEEN_INTERRUPTS // rows.numel())):
+        most = max(1, _WORK_BETWEEN_INTERRUPTS // rows.numel())
+        for part in rates.split(most) if rates.shape[0] > most else [rates]:
             self.kernels.train_critic(critic.state, critic.steps_done, by_bjorck, rows, mass, part)
             critic.steps_done += len(part)
 

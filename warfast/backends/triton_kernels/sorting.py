@@ -1,4 +1,4 @@
-"""GroupSort, as in csrc/cpu/group_sort.h: a value's rank is how many of its group come first."""
+"""GroupSort by a bitonic network. A program holds a tile of whole groups."""
 
 import torch
 import triton
@@ -9,7 +9,8 @@ from warfast.backends import reference
 from warfast.backends.native import FROM_RANKS, SORT
 
 BLOCK = 1024
-_LARGEST_COUNTED = 256  # counting costs the group's size for each value
+_WARPS = 4
+_LARGEST_GROUP = 256
 _BITS_AND_INFINITY = {
     torch.float32: (torch.int32, 0x7F80_0000),
     torch.float64: (torch.int64, 0x7FF0_0000_0000_0000),
@@ -19,46 +20,65 @@ _BITS_AND_INFINITY = {
 
 
 @triton.jit
+def _tile(groups, inner, SIZE: tl.constexpr, LEVELS: tl.constexpr, BLOCK: tl.constexpr):
+    """Where each group starts, each member's place in it, and which members exist."""
+    GROUPS: tl.constexpr = BLOCK >> LEVELS
+    group = tl.program_id(0).to(tl.int64) * GROUPS + tl.arange(0, GROUPS)[:, None]
+    member = tl.arange(0, 1 << LEVELS)[None, :]
+    return group * SIZE - group % inner * (SIZE - 1), member, (group < groups) & (member < SIZE)
+
+
+@triton.jit
 def _key(bits, INFINITY: tl.constexpr):
     """Ascends with the value. As in torch.sort, NaN is the largest and -0 equals 0."""
+    bits = bits if bits.dtype == tl.int64 else bits.to(tl.int32)
     magnitude = bits & (INFINITY | (INFINITY - 1))
     return tl.where(magnitude > INFINITY, INFINITY + 1, tl.where(bits < 0, -magnitude, magnitude))
 
 
 @triton.jit
-def _places(count, inner, SIZE: tl.constexpr, BLOCK: tl.constexpr):
-    """This program's positions, which of them exist, and each one's place in its group."""
-    at = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
-    return at, at < count, (at // inner % SIZE).to(tl.int32)
+def _partner(x, BIT: tl.constexpr):
+    """What the member holds whose place differs in that bit."""
+    pairs = tl.reshape(x, [x.numel >> (BIT + 1), 2, 1 << BIT])
+    return tl.reshape(tl.sum(pairs, 1, keep_dims=True) - pairs, x.shape)
+
+
+@triton.jit
+def _order(key, member, LEVELS: tl.constexpr):
+    """The member that comes in each place. Of equal keys, the earlier comes first."""
+    source = tl.broadcast_to(member, key.shape)
+    for level in tl.static_range(1, LEVELS + 1):
+        for bit in tl.static_range(level - 1, -1, -1):
+            other_key, other = _partner(key, bit), _partner(source, bit)
+            ahead = (other_key < key) | ((other_key == key) & (other < source))
+            swap = ahead != (((member >> bit) ^ (member >> level)) & 1 != 0)
+            key, source = tl.where(swap, other_key, key), tl.where(swap, other, source)
+    return source
 
 
 @triton.jit
 def sort_kernel(
-    values, ranks, out, count, inner,
-    SIZE: tl.constexpr, DESCENDING: tl.constexpr, INFINITY: tl.constexpr, BLOCK: tl.constexpr,
+    values, ranks, out, groups, inner,
+    SIZE: tl.constexpr, LEVELS: tl.constexpr, BLOCK: tl.constexpr,
+    DESCENDING: tl.constexpr, INFINITY: tl.constexpr,
 ):  # fmt: skip
-    at, inside, member = _places(count, inner, SIZE, BLOCK)
-    start = at - member.to(tl.int64) * inner
-    bits = tl.load(values + at, inside)
-    key = _key(bits, INFINITY)
-    rank = tl.zeros([BLOCK], tl.int32)
-    for offset in range(1, SIZE):
-        partner = (member + offset) % SIZE
-        other = _key(tl.load(values + start + partner.to(tl.int64) * inner, inside), INFINITY)
-        ahead = (other > key) if DESCENDING else (other < key)
-        rank += (ahead | ((other == key) & (partner < member))).to(tl.int32)
-    tl.store(ranks + at, rank, inside)
-    tl.store(out + start + rank.to(tl.int64) * inner, bits, inside)
+    start, member, inside = _tile(groups, inner, SIZE, LEVELS, BLOCK)
+    at = start + member.to(tl.int64) * inner
+    key = _key(tl.load(values + at, inside), INFINITY)
+    key = tl.where(member < SIZE, -key if DESCENDING else key, INFINITY + 2)
+    source = start + _order(key, member, LEVELS).to(tl.int64) * inner
+    tl.store(out + at, tl.load(values + source, inside), inside)
+    tl.store(ranks + source, member, inside)
 
 
 @triton.jit
 def move_kernel(
-    values, ranks, out, count, inner,
-    SIZE: tl.constexpr, BACK: tl.constexpr, BLOCK: tl.constexpr,
-):  # fmt: skip
-    at, inside, member = _places(count, inner, SIZE, BLOCK)
+    values, ranks, out, count, inner, SIZE: tl.constexpr, BLOCK: tl.constexpr, BACK: tl.constexpr
+):
+    at = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
+    inside = at < count
     rank = tl.minimum(tl.maximum(tl.load(ranks + at, inside).to(tl.int64), 0), SIZE - 1)
-    ranked = at + (rank - member) * inner
+    ranked = at + (rank - at // inner % SIZE) * inner
     if BACK:
         tl.store(out + at, tl.load(values + ranked, inside), inside)
     else:
@@ -68,18 +88,22 @@ def move_kernel(
 def move_groups(
     move: int, values: Tensor, size: int, inner: int, descending: bool, ranks: Tensor, out: Tensor
 ) -> None:
-    if values.numel() == 0:
+    if (count := values.numel()) == 0:
         return
-    if move == SORT and size > _LARGEST_COUNTED:
+    if move == SORT and size > _LARGEST_GROUP:
         results = reference.group_sort(values.detach().view(-1, size, inner), size, 1, descending)
         for target, result in zip((out, ranks), results, strict=True):
             target.view(result.shape).copy_(result)
         return
     bits, infinity = _BITS_AND_INFINITY[values.dtype]
-    grid = (triton.cdiv(values.numel(), BLOCK),)
-    arguments = values.view(bits), ranks, out.view(bits), values.numel(), inner, size
+    tensors = values.view(bits), ranks, out.view(bits)
     with torch.cuda.device_of(values):
         if move == SORT:
-            sort_kernel[grid](*arguments, descending, infinity, BLOCK)
+            groups, levels = count // size, (size - 1).bit_length()
+            sort_kernel[(-(-groups // (BLOCK >> levels)),)](
+                *tensors, groups, inner, size, levels, BLOCK, descending, infinity, num_warps=_WARPS
+            )
         else:
-            move_kernel[grid](*arguments, move == FROM_RANKS, BLOCK)
+            move_kernel[(-(-count // BLOCK),)](
+                *tensors, count, inner, size, BLOCK, move == FROM_RANKS, num_warps=_WARPS
+            )
