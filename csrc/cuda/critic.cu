@@ -10,7 +10,7 @@ namespace {
 
 // A block holds one critic, and each of its warps passes over its own tiles of rows.
 using Block = Team<Scope::block, 12, 1, 2>;
-using Warp = Team<Scope::part_of_block, 1, 1, 4>;
+using Warp = Team<Scope::warp, 1, 1, 4>;
 using Pass = CriticPass<Warp, 32>;
 
 __device__ unsigned own_warp() { return thread_number() / kThreadsInWarp; }

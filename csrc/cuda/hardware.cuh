@@ -23,11 +23,6 @@ __device__ __forceinline__ unsigned thread_number() {
   return number;
 }
 
-// Waits for the `threads` threads that name this barrier. Number 0 is __syncthreads().
-__device__ inline void sync_threads(int barrier, int threads) {
-  asm volatile("bar.sync %0, %1;" : : "r"(barrier), "r"(threads) : "memory");
-}
-
 __device__ inline void sync_grid() { cooperative_groups::this_grid().sync(); }
 
 // The value of the thread whose number in the warp differs in these bits.

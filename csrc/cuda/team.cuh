@@ -1,4 +1,4 @@
-// Warps, a block or a whole grid as a team (see core/matrix.h).
+// A warp, a block or a whole grid as a team (see core/matrix.h).
 //
 // Work is laid over the threads in powers of two, because a division costs more than most loops'
 // bodies.
@@ -12,7 +12,7 @@
 
 namespace warfast::cuda {
 
-enum class Scope { part_of_block, block, grid };
+enum class Scope { warp, block, grid };
 
 // The start of shared memory has a slot for each warp's part of a sum.
 constexpr int kSlotBytes = 32, kReservedBytes = 32 * kSlotBytes;
@@ -45,8 +45,8 @@ struct Team {
   static constexpr Scope kScope = Extent;
   static constexpr int kWarps = Warps, kThreads = Warps * kThreadsInWarp;
   static constexpr int kFewestRows = FewestRows, kMostRows = MostRows;
-  static constexpr int kParts = 3;
-  using Part = Team<Scope::part_of_block, Warps / kParts, FewestRows, MostRows>;
+  // Parts of several warps would need named barriers, with which racecheck reports hazards.
+  using Part = Team<Scope::warp, 1, FewestRows, MostRows>;
   // Launch keeps a block's scratch small enough for 32 bits.
   using Count = std::conditional_t<Extent == Scope::grid, Index, int>;
 
@@ -83,7 +83,7 @@ struct Team {
   }
   template <class... F>
   __device__ __forceinline__ static void side_by_side(F... f) {
-    static_assert(sizeof...(F) == kParts && Warps % kParts == 0);
+    static_assert(sizeof...(F) <= Warps);
     unsigned part = 0;
     ((thread_number() / Part::kThreads == part++ ? f() : void()), ...);
     sync();
@@ -101,12 +101,11 @@ struct Team {
       const auto slot = [](unsigned warp) {
         return reinterpret_cast<T*>(shared_memory() + warp * kSlotBytes);
       };
-      const unsigned warp = thread_number() / kThreadsInWarp, first = warp - warp % Warps;
-      if (threadIdx.x % kThreadsInWarp == 0) *slot(warp) = own;
-      Extent == Scope::grid ? __syncthreads() : sync();
-      own = *slot(first);
+      if (rank() % kThreadsInWarp == 0) *slot(rank() / kThreadsInWarp) = own;
+      __syncthreads();
+      own = *slot(0);
       WARFAST_UNROLL for (int other = 1; other < Warps; ++other) {
-        if (other * kThreadsInWarp < count) own = own + *slot(first + other);
+        if (other * kThreadsInWarp < count) own = own + *slot(other);
       }
     }
     sync();
@@ -177,16 +176,14 @@ struct Team {
       sync_grid();
     } else if constexpr (Warps == 1) {
       __syncwarp();
-    } else if constexpr (Extent == Scope::block) {
-      __syncthreads();
     } else {
-      sync_threads(1 + threadIdx.x / kThreads, kThreads);
+      __syncthreads();
     }
   }
 
  private:
   __device__ static int rank() {
-    return Extent == Scope::part_of_block ? thread_number() % kThreads : thread_number();
+    return Extent == Scope::warp ? thread_number() % kThreads : thread_number();
   }
   __device__ static int whole_warps(int threads) {
     return (threads + kThreadsInWarp - 1) & -kThreadsInWarp;

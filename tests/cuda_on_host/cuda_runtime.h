@@ -8,8 +8,6 @@
 #include <cstddef>
 #include <cstring>
 #include <deque>
-#include <map>
-#include <mutex>
 #include <thread>
 #include <vector>
 
@@ -36,8 +34,6 @@ struct HostWarp {
 struct HostBlock {
   std::barrier<> barrier;
   std::deque<HostWarp> warps;
-  std::map<int, std::barrier<>> named_barriers;
-  std::mutex naming;
   std::vector<char> memory;  // all bits set, so that a number read too early is NaN
   HostBlock(unsigned threads, std::size_t bytes)
       : barrier(threads), warps(threads / kThreadsInWarp), memory(bytes, char(-1)) {}

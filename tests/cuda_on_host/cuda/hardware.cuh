@@ -9,16 +9,6 @@ inline char* shared_memory() { return host_block->memory.data(); }
 
 inline unsigned thread_number() { return threadIdx.x; }
 
-inline void sync_threads(int barrier, int threads) {
-  // Only the first use takes the lock, which ThreadSanitizer would count as one more barrier.
-  thread_local std::map<int, std::barrier<>*> known;
-  if (!known[barrier]) {
-    const std::lock_guard lock(host_block->naming);
-    known[barrier] = &host_block->named_barriers.try_emplace(barrier, threads).first->second;
-  }
-  known[barrier]->arrive_and_wait();
-}
-
 inline void sync_grid() { host_grid->arrive_and_wait(); }
 
 template <class T>
