@@ -80,6 +80,7 @@ def test_ties_go_to_the_first_row(backend, columns):
 
 
 @pytest.mark.parametrize("columns", [2, pytest.param(130, marks=pytest.mark.long)])
+@pytest.mark.filterwarnings("ignore:invalid value")  # from NumPy, in Triton's interpreter
 def test_nan_spreads_as_in_torch(backend, columns):
     queries, rows = torch.randn(300, columns), torch.randn(5000, columns)
     queries[1, 0], rows[7, 0] = math.nan, math.inf

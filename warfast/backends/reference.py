@@ -25,7 +25,11 @@ def sorted_groups(x: Tensor, size: int = 2, dim: int = 1, descending: bool = Tru
 
 
 def _sort(x: Tensor, size: int, dim: int, descending: bool) -> tuple[Tensor, Tensor]:
-    return _groups(x, size, dim).sort(dim=dim + 1, descending=descending, stable=True)
+    groups = _groups(x, size, dim)
+    # On a GPU, torch sorts long groups by their bits, which puts a NaN with a sign first.
+    keys = groups.detach().masked_fill(groups.isnan(), torch.nan)
+    order = keys.argsort(dim=dim + 1, descending=descending, stable=True)
+    return groups.gather(dim + 1, order), order
 
 
 def _groups(x: Tensor, size: int, dim: int) -> Tensor:
