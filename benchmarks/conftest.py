@@ -50,6 +50,8 @@ def race(benchmark, request):
         if benchmark.stats:
             entry = results.Race(request.node.originalname, group, target, flops)
             RACES.setdefault(group, entry).seconds[contender] = benchmark.stats.stats.min * times
+            if path := request.config.option.table:  # so that a run that is cut short leaves it
+                path.write_text(summary(), encoding="utf-8")
 
     return enter
 
@@ -76,17 +78,25 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if case(item) == first[item.originalname]]
 
 
-def pytest_terminal_summary(terminalreporter, config):
-    if not (races := [race for race in RACES.values() if results.OURS in race.seconds]):
-        return
+def our_races():
+    return [race for race in RACES.values() if results.OURS in race.seconds]
+
+
+def summary():
     if peers.ON_GPU:
         peak, machine = None, torch.cuda.get_device_name()
     else:
         peak = peak_flops()
         machine = f"{torch.get_num_threads()} threads, limit {peak / 1e9:.0f} GFLOP/s"
-    parts = [f"PyTorch {torch.__version__}, {machine}", results.table(races, peak), *NOTES]
-    terminalreporter.write("\n" + (text := "\n\n".join(parts) + "\n"))
+    parts = [f"PyTorch {torch.__version__}, {machine}", results.table(our_races(), peak), *NOTES]
+    return "\n\n".join(parts) + "\n"
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if not (races := our_races()):
+        return
+    terminalreporter.write("\n" + summary())
     if config.option.table:
-        config.option.table.write_text(text, encoding="utf-8")
+        config.option.table.write_text(summary(), encoding="utf-8")
     if config.option.publish:
-        results.publish(races, peak)
+        results.publish(races, None if peers.ON_GPU else peak_flops())
