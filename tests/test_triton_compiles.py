@@ -1,6 +1,7 @@
 """The Triton kernels compile for real GPUs. The interpreter accepts more than the compiler."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -36,7 +37,7 @@ def compile_all(architecture):
         code = triton.compile(source, target=GPUTarget("cuda", architecture, 32)).asm
         assert code["cubin"]
         assert "tf32" not in code["ptx"]
-        assert "sqrt.approx" not in code["ptx"]
+        assert not re.search(r"\bsqrt\.approx", code["ptx"])  # rsqrt only starts a Newton step
 
 
 @pytest.mark.parametrize("architecture", ["80", "90"])
