@@ -19,7 +19,6 @@ def lcmd():
     return pytest.importorskip("labels.lcmd")
 
 
-@pytest.mark.filterwarnings("ignore:Full backward hook")
 @pytest.mark.parametrize("contender", ["warfast", "LCMD"])
 @pytest.mark.parametrize("strategy", ["war", "transport"])
 @pytest.mark.parametrize(("size", "columns"), [(17_001, 768), (300_000, 40), (20_000, 4096)])

@@ -142,6 +142,12 @@ def test_transports_gains_are_those_of_a_full_search(rng):
         gaps = np.minimum(gaps, distances[row])
 
 
+def test_transport_picks_distinct_rows_when_nothing_is_left_to_gain():
+    assert best_gains(torch.zeros(70, 2), torch.ones(70), torch.ones(70), 70).tolist() == [
+        *range(70)
+    ]
+
+
 def test_a_weighted_sample_stands_for_the_whole(rng):
     weights = torch.tensor(rng.exponential(size=20_000) ** 3)
     drawn, standing = weighted_sample(weights, 2000, rng)

@@ -11,7 +11,7 @@ from warfast.strategies import WAR
 
 
 def curve(contender, seed, name):
-    """The RMSE at 128, 256, ... 896 labels, and then the seconds spent picking."""
+    """The RMSE at 128, 256, ... 896 labels, and then the processor seconds spent picking."""
     strategy, model = contender
     X, y, X_test, y_test = split(name, seed)
     strategy = {"lcmd": LCMD(), "exact war": WAR(exact=True)}.get(strategy, strategy)
@@ -24,9 +24,9 @@ def curve(contender, seed, name):
         errors.append(rmse(learner.predict(X_test), y_test))
         if len(errors) == 7:
             return [*errors, seconds]
-        start = time.perf_counter()
+        start = time.process_time()
         rows = learner.ask(128)
-        seconds += time.perf_counter() - start
+        seconds += time.process_time() - start
 
 
 MODELS = {"default": None, "plain": PLAIN_NETWORKS}

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import warnings
 
 import numpy as np
 import torch
@@ -43,7 +44,7 @@ def as_modules(members):
 
 
 def select(modules, taken, free, count):
-    with contextlib.redirect_stdout(io.StringIO()):
+    with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
         picks, _ = select_batch(
             count,
             modules,

@@ -18,6 +18,7 @@ from warfast.strategies.round import FEWEST_LABELS, Round, Sampling, squared_dis
 
 _SAMPLE_ROWS = 2048
 _PICKS_FROM_A_SAMPLE = 256
+_LEADERS = 32
 
 
 @dataclass(frozen=True)
@@ -66,17 +67,29 @@ def _normalised(state: Round, points: Tensor) -> Tensor:
 
 
 def best_gains(points: Tensor, weights: Tensor, gaps: Tensor, count: int) -> Tensor:
-    """Greedily, the points c with the highest sum over x of weight * max(0, gap - |x - c|)."""
+    """Greedily, the points c with the highest sum over x of weight * max(0, gap - |x - c|).
+
+    Gains only shrink. So only the leaders' are updated after each pick, for as long as one of them
+    stays ahead of what the others had.
+    """
     points, weights, gaps = points.double(), weights.double(), gaps.double()
-    distances = torch.cdist(points, points).fill_diagonal_(0)
-    gains = weights @ (gaps[:, None] - distances).relu_()
-    picks = []
-    for _ in range(count):
+
+    def gains(distances: Tensor) -> Tensor:
         # Rounded, so that equal gains tie whatever the order of their sums.
-        picks.append(pick := gains.float().argmax(0, keepdim=True))
-        gains[pick] = -torch.inf
-        closer = (distances[pick][0] < gaps).nonzero()[:, 0]
-        old, new = gaps[closer, None], distances[pick, closer][:, None]
-        gains -= weights[closer] @ (old - distances[closer].clamp_(new, old))
-        gaps[closer] = new[:, 0]
-    return torch.cat(picks)
+        return ((gaps - distances).relu_() @ weights).float()
+
+    bounds = torch.cat([gains(torch.cdist(block, points)) for block in points.split(2 * _LEADERS)])
+    picks: list[int] = []
+    while len(picks) < count:
+        ranked = bounds.argsort(descending=True, stable=True)[: len(points) - len(picks)]
+        leaders = ranked[:_LEADERS].sort().values
+        bar = float(bounds[ranked[_LEADERS]]) if len(ranked) > _LEADERS else 0
+        distances, spent = torch.cdist(points[leaders], points), bounds.new_zeros(len(leaders))
+        while True:
+            leads = gains(distances) + spent
+            if len(picks) == count or leads[best := int(leads.argmax())] < bar:
+                break
+            picks.append(int(leaders[best]))
+            gaps, spent[best] = torch.minimum(gaps, distances[best]), -torch.inf
+        bounds[leaders] = leads
+    return torch.tensor(picks, device=points.device)
