@@ -143,9 +143,8 @@ def test_transports_gains_are_those_of_a_full_search(rng):
 
 
 def test_transport_picks_distinct_rows_when_nothing_is_left_to_gain():
-    assert best_gains(torch.zeros(70, 2), torch.ones(70), torch.ones(70), 70).tolist() == [
-        *range(70)
-    ]
+    picks = best_gains(torch.zeros(70, 2), torch.ones(70), torch.ones(70), 70)
+    assert sorted(picks.tolist()) == [*range(70)]
 
 
 def test_a_weighted_sample_stands_for_the_whole(rng):

@@ -9,6 +9,7 @@ file with the arrays x_train, y_train, x_test and y_test.
 import argparse
 import gzip
 import multiprocessing
+import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from itertools import product
@@ -66,6 +67,7 @@ def curve(options, name, seed):
     while True:
         accuracies.append(100 * np.mean(learner.predict(X_test) == y_test.ravel()))
         if len(accuracies) > ROUNDS:
+            print(f"{name}, seed {seed}:", *np.round(accuracies, 2), file=sys.stderr, flush=True)
             return accuracies
         rows = learner.ask(BATCH)
         learner.tell(rows, y[rows])
