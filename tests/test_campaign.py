@@ -17,7 +17,7 @@ from typer.testing import CliRunner
 from warfast.campaign.batches import Batches
 from warfast.campaign.campaign import Campaign
 from warfast.campaign.candidates import Candidates, Roles
-from warfast.campaign.errors import ErrorCurve, Range
+from warfast.campaign.error_curves import ErrorCurve, Range
 from warfast.campaign.reasons import reasons
 from warfast.cli import app
 
@@ -241,6 +241,62 @@ def test_a_bad_cell_in_a_batch(batch, column, cell, message):
     batch.to_csv(FIRST, index=False)
     with pytest.raises(ValueError, match=message):
         state()
+
+
+def test_a_shift_is_not_taken_for_rounding():
+    doses = pd.DataFrame({"dose": np.arange(2, 22) / 2})
+    FIRST.parent.mkdir()
+    FIRST.write_text("row,dose,y\n4,3,30\n10,6,60\n")
+    doses.to_csv("pool.csv", index=False)
+    assert state().counts()["labelled"] == 2
+    pd.concat([doses[:1] / 2, doses]).to_csv("pool.csv", index=False)
+    assert "names the pool's row 4, but has the values of row 5" in run("status").stderr
+
+
+def test_replicates_are_told_apart_by_names_with_spaces():
+    mice = pd.DataFrame({"name": [f"Mouse {i}" for i in range(40)], "dose": np.arange(40) // 20})
+    FIRST.parent.mkdir()
+    FIRST.write_text("row,name,dose,y\n0,Mouse 0,0,111\n")
+    mice.sort_values(["dose", "name"], ascending=[True, False]).to_csv("pool.csv", index=False)
+    assert "has name = 'Mouse 0', but" in run("status").stderr
+
+
+@pytest.mark.parametrize("name", ["Copy of batch_001.csv", "batch-001.dat", "round 1, done.csv"])
+def test_a_renamed_batch_is_still_read(batch, name):
+    before = known()
+    FIRST.rename(FIRST.with_name(name))
+    FIRST.with_name("notes.txt").write_text("why not?")
+    FIRST.with_name("~$batch-001.xlsx").write_text("a spreadsheet's lock")
+    assert known() == before != {}
+
+
+def test_labels_that_would_go_unread_or_be_misread(batch):
+    batch.assign(y="", y_predicted=1.5).to_csv(FIRST, index=False)
+    assert "but none under y: move it" in run("status").stderr
+    batch.assign(y=["76%", *["87"] * (len(batch) - 1)]).to_csv(FIRST, index=False)
+    assert "has a % in batches/batch-001.csv, line 2, but none in" in run("status").stderr
+    with pd.ExcelWriter(FIRST.with_suffix(".xlsx")) as book:
+        batch[:3].to_excel(book, sheet_name="north", index=False)
+        batch[3:].to_excel(book, sheet_name="south", index=False)
+    assert "on the sheets ['north', 'south']" in run("status").stderr
+
+
+def test_ids_alone_say_which_rows_a_batch_has(pool, batch):
+    before = known()
+    batch[["code", "y"]].to_csv(FIRST, index=False)
+    assert known(key="code") == before
+    batch.to_csv(FIRST, index=False)
+    pool[pool.code != batch.code[0]].to_csv("pool.csv", index=False)
+    assert "which the pool lacks" in run("status", "--id", "code").stderr
+
+
+def test_parquet_predictions_hold_numbers_as_numbers(pool, batch):
+    run("predict", "-o", "out.parquet", "--id", "code")
+    out = pd.read_parquet("out.parquet")
+    assert (out.x.tolist(), out.code.tolist()) == (
+        pool.x.astype(float).tolist(),
+        pool.code.tolist(),
+    )
 
 
 def test_a_batch_with_every_line_deleted(batch):

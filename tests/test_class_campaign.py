@@ -44,11 +44,11 @@ def test_a_campaign(pool):
     ("cells", "declared", "expected"),
     [
         (
-            ["Cat", "cat ", "Cat", "DOG.", "NA", "skip"],
+            ["Cat", "cat ", "Cat", "DOG.", "DOG.", "NA", "skip"],
             False,
-            ["Cat", "Cat", "Cat", "DOG.", "", ""],
+            ["Cat", "Cat", "Cat", "DOG.", "DOG.", "", ""],
         ),
-        (["+", "-", "'+"], False, ["+", "-", "+"]),
+        (["+", "-", "'+", "-", "+"], False, ["+", "-", "+", "-", "+"]),
         (["none", "minor", "None"], True, ["none", "minor", "none"]),
         (["1", "1.0", "01", "0"], True, ["1", "1", "1", "0"]),
         (["ok"], True, ["ok"]),
@@ -65,7 +65,7 @@ def test_what_is_a_class(pool, cells, declared, expected):
 @pytest.mark.parametrize(
     ("cells", "options", "message"),
     [
-        (["failed"], [], "line 2, column 'y': 'failed' is not a number"),
+        (["failed", "broken"], [], "line 2, column 'y': 'failed' is not a number"),
         (["failed", "burnt", "1.5"], [], "for classes, pass --classes"),
         (["<0.1", "3 mg"], [], "'<0.1' is not a number"),
         (["1", "2.5"], ["--classes"], "line 3, column 'y': '2.5' is continuous"),
@@ -79,7 +79,7 @@ def test_what_is_refused(pool, cells, options, message):
 
 
 def test_classes_that_conflict(pool):
-    with_labels(pool, ["oak", "ash"])
+    with_labels(pool, ["oak", *["ash"] * 4])
     FIRST.parent.mkdir()
     pool[:1].assign(row=0, y="Ash").to_csv(FIRST, index=False)
     assert "conflict: oak in pool.csv, line 2 and ash in" in run("status").stderr

@@ -133,3 +133,10 @@ def test_a_modal_loop_from_no_labels():
         seen.update(picks)
     assert len(seen) == 60
     assert learner.score(X, TRUTH) > 0.7
+
+
+def test_scikit_activeml_with_classes():
+    classes = np.where(np.arange(len(X)) < 20, X[:, 0] > np.median(X[:20, 0]), np.nan)
+    strategy = WarfastStrategy("margin", random_state=0)
+    picks, utilities = strategy.query(X, classes, LogisticRegression(), None, 3, True)
+    assert np.nanargmax(utilities, 1).tolist() == picks.tolist()

@@ -54,7 +54,7 @@ def test_data_frames_are_matched_by_column_name(X):
     swapped.tell(range(10), labels[:10])
     swapped.tell(range(10, 19), labels[10:19][["v", "u"]])
     swapped.tell(19, labels.loc[19, ["v", "u"]])
-    assert np.array_equal(swapped.predict(frame[["b", "a"]]), straight.predict(X))
+    assert np.array_equal(swapped.predict(frame[["b", "a"]].assign(c="x")), straight.predict(X))
     with pytest.raises(ValueError, match=r"must have the columns \['a', 'b'\]"):
         straight.predict(frame.rename(columns={"b": "c"}))
 
@@ -140,6 +140,7 @@ def test_torchs_global_modes_change_nothing(X, backend):
         (lambda s: s.tell([10, 11], [1, "high"]), "'high' in row 1: not a number"),
         (lambda s: s.tell([10], [[1, 2]]), "2 column.*earlier labels have 1"),
         (lambda s: s.tell([10], [[1, None]]), "row 10 has only some"),
+        (lambda s: s.tell([11, 10], pd.Series([1, 2], [10, 11])), "in another order"),
         (lambda s: s.tell({10}, [1]), "a set has no order"),
         (lambda s: s.tell([10.5], [1]), "integer positions"),
         (lambda s: s.exclude(np.ones(400, bool)), "flatnonzero"),

@@ -186,3 +186,9 @@ def test_labels_from_a_corner_of_the_pool_are_learnt(rng, shift, labels, most):
     mean, deviation = ActiveLearner(X, first(labels, X.sum(1))).predict(X, return_std=True)
     assert np.std(mean[:1000] - X[:1000].sum(1)) < most
     assert deviation[1000:].mean() > 2 * deviation[:1000].mean()
+
+
+def test_a_target_of_noise_does_not_hide_a_plain_one(rng):
+    X = rng.random((300, 5))
+    y = np.column_stack([10 * X[:, 0], rng.normal(size=300)])
+    assert np.corrcoef(ActiveLearner(X, first(10, y)).predict(X)[:, 0], y[:, 0])[0, 1] > 0.8

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from warfast.campaign.candidates import Roles
-from warfast.cli.problem import read_problem
+from warfast.cli.simulate_problem import read_problem
 from warfast.simulation import Curves, Estimate, Problem, piston, simulate
 from warfast.simulation.problems import piston_cycle_time
 

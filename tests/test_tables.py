@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from warfast.campaign.candidates import Candidates, Roles
-from warfast.cli.problem import read_problem
+from warfast.cli.simulate_problem import read_problem
 from warfast.tables.encoder import Encoder
 from warfast.tables.reading import read_sheet
 from warfast.tables.sheet import Sheet

@@ -154,6 +154,11 @@ class ActiveLearner:
         return dict.fromkeys(self._pool.names or range(self._pool.columns), "numbers")
 
     @property
+    def classifies(self) -> bool:
+        """Whether its labels are classes, and not amounts."""
+        return self._model.classifies
+
+    @property
     def classes(self) -> NDArray[Any]:
         """The classes among the labels so far, in ascending order."""
         self._require_classes()

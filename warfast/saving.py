@@ -118,7 +118,7 @@ class Saved:
         by_text = {str(name): name for name in own}
         return (
             X[[by_text[name] for name in names]]
-            if hasattr(X, "iloc") and set(names or []) == set(by_text)
+            if hasattr(X, "iloc") and names and set(names) <= set(by_text)
             else X
         )
 

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from warfast.campaign.candidates import Roles
-from warfast.cli.problem import read_problem
+from warfast.cli.simulate_problem import read_problem
 from warfast.simulation import Estimate
 
 # The defaults were chosen on the first list, and confirmed on the second.

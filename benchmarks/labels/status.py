@@ -7,7 +7,7 @@ import pandas as pd
 from warfast import ActiveLearner
 from warfast.campaign.campaign import Campaign
 from warfast.campaign.candidates import Candidates
-from warfast.campaign.errors import FALLING, LEVEL, UNCLEAR, error_curves
+from warfast.campaign.error_curves import FALLING, LEVEL, UNCLEAR, error_curves
 from warfast.campaign.labels import Entries, Labels, read_entries
 from warfast.simulation import Estimate
 from warfast.tables.sheet import Sheet

@@ -11,7 +11,7 @@ from common import over, table
 from warfast import ActiveLearner
 from warfast.campaign.campaign import Campaign
 from warfast.campaign.candidates import Candidates
-from warfast.campaign.errors import error_curves
+from warfast.campaign.error_curves import error_curves
 from warfast.simulation import Estimate
 from warfast.tables.sheet import Sheet
 

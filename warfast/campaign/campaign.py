@@ -15,6 +15,8 @@ from warfast.learner import ActiveLearner
 from warfast.models import Classifier
 from warfast.pool.arrays import Floats, Positions
 from warfast.strategies import FOR_CLASSES
+from warfast.tables.columns import Numbers
+from warfast.tables.numbers import holds_numbers, read_numbers
 
 _SAMPLE_ROWS = 4096
 
@@ -38,6 +40,8 @@ class Campaign:
 
     def describe(self) -> str:
         line = ", ".join(f"{count:,} {name}" for name, count in self.counts().items())
+        if partial := int((~np.isnan(self.labels.values[~self.labels.labelled])).any(1).sum()):
+            line += f"\n{partial:,} row(s) have only some of the targets, and are not learnt from"
         if not (self.labels.classes and self.labels.labelled.any()):
             return line
         # A misspelt class shows here as a rare one.
@@ -70,8 +74,11 @@ class Campaign:
         ]
         return pd.concat(parts, axis=1)
 
-    def predictions(self) -> pd.DataFrame:
-        """The pool in its order, with the labels so far, the predictions and their spreads."""
+    def predictions(self, typed: bool = False) -> pd.DataFrame:
+        """The pool in its order, with the labels so far, the predictions and their spreads.
+
+        With `typed`, columns of numbers hold numbers and not their text.
+        """
         if not self.labels.labelled.any():
             raise ValueError("there are no labels to predict from: fill in a batch first")
         outputs, _ = self._predict(self._learner(), self.pool.features)
@@ -79,7 +86,11 @@ class Campaign:
         measured = pd.DataFrame(
             classes.spelt(values) if classes else values, columns=self.pool.targets
         )
-        return pd.concat([self._own_cells(), measured, outputs], axis=1)
+        own = self._own_cells()
+        for name, column in self.pool.columns.items():
+            if typed and isinstance(column, Numbers) and not holds_numbers(own[name]):
+                own = own.assign(**{name: read_numbers(own[name], column.decimal_comma)})
+        return pd.concat([own, measured, outputs], axis=1)
 
     def new_learner(self, rows: Floats, seed: int, strategy: str | None = None) -> ActiveLearner:
         """Without a strategy, it is only for predicting, for which a classifier needs no critic."""

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from warfast.campaign.classes import Classes
-from warfast.campaign.labels import Labels, read_entries
+from warfast.campaign.labels import Labels, read_entries, refuse_mixed_percentages
 from warfast.tables.columns import ID, Column, LeftOut
 from warfast.tables.encoder import Encoder
 from warfast.tables.reading import read_sheet
@@ -75,6 +75,7 @@ class Candidates:
         files = [(self.sheet, np.arange(len(self.sheet))), *batches]
         classes = Classes.find([sheet for sheet, _ in files], self.targets, self.declares_classes)
         own, *others = (read_entries(*file, self.targets, classes) for file in files)
+        refuse_mixed_percentages([own, *others], self.targets)
         return Labels.merge(own, others, self.targets)
 
     def describe(self) -> str:

@@ -13,9 +13,10 @@ from warfast.tables.columns import category
 from warfast.tables.numbers import holds_numbers
 from warfast.tables.sheet import GAPS, CellError, Floats, Sheet, as_text
 
-SKIP = [word + end for word in ("skip", "Skip", "SKIP") for end in ("", ".")]
+SKIP = [word + end for word in ("skip", "Skip", "SKIP") for end in ("", ".", "ped", "PED")]
 
 _NO_LABEL = GAPS.union(SKIP) - {"none", "None", "NONE", "-"}  # a defect may be "none"
+_FEWEST_WORDS = 5  # "failed" and "broken" may come before the first amount
 _LIKE_AN_AMOUNT = re.compile(r"[\W_]*\d")
 _WHOLE = re.compile(r"([-+]?\d+)([.,]0*)?")
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d+([eE][-+]?\d+)?")
@@ -28,7 +29,7 @@ class Classes:
 
     @classmethod
     def find(cls, sheets: list[Sheet], targets: list[str], declared: bool) -> Self | None:
-        """Unless they are declared, it takes two different words and nothing like a number."""
+        """Unless they are declared, it takes a few words that differ, and nothing like a number."""
         columns = [sheet.cells[name] for sheet in sheets if (name := sheet.get(targets[0]))]
         if not declared and (len(targets) > 1 or any(map(_shows_amounts, columns))):
             return None
@@ -38,7 +39,8 @@ class Classes:
         for cells in columns:
             spellings.update(_filled(cells).value_counts(sort=False).to_dict())
         names = {_key(cell): cell for cell, _ in reversed(spellings.most_common())}
-        if not declared and len(names.keys() - {"none", "-"}) < 2 and names.keys() != {"+", "-"}:
+        varied = len(names.keys() - {"none", "-"}) > 1 or names.keys() == {"+", "-"}
+        if not (declared or (varied and spellings.total() >= _FEWEST_WORDS)):
             return None
         limits.check(len(names), limits.TARGETS, "classes", f"is {targets[0]!r} the right column?")
         return cls(dict(sorted(names.items())))

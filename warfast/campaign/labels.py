@@ -43,6 +43,26 @@ def read_entries(
     return Entries(sheet, rows, values, skipped, classes)
 
 
+def refuse_mixed_percentages(files: list[Entries], targets: list[str]) -> None:
+    """76% is 0.76, so a bare 87 beside it is a hundred times too large."""
+    for index, target in enumerate(targets):
+        marked, bare = list[str](), list[str]()
+        for file in files:
+            if column := file.sheet.get(target):
+                lines = np.flatnonzero(~np.isnan(file.values[:, index]))
+                percent = (
+                    as_text(file.sheet.cells[column].iloc[lines]).str.endswith("%").to_numpy(bool)
+                )
+                marked += map(file.sheet.place, lines[percent][:1])
+                bare += map(
+                    file.sheet.place, lines[~percent & (abs(file.values[lines, index]) > 1)][:1]
+                )
+        if marked and bare and not files[0].classes:
+            raise ValueError(
+                f"{target!r} has a % in {marked[0]}, but none in {bare[0]}: write all in one way"
+            )
+
+
 @dataclass(frozen=True)
 class Labels:
     """What all the files say about each row of the pool."""

@@ -10,8 +10,8 @@ import pandas as pd
 from dateutil import parser
 
 from warfast.campaign.candidates import Candidates
-from warfast.pool.arrays import Positions
-from warfast.tables.columns import ID, Dates, LeftOut, category
+from warfast.pool.arrays import Floats, Positions
+from warfast.tables.columns import ID, Dates, LeftOut, Numbers, category
 from warfast.tables.dates import read_dates
 from warfast.tables.numbers import read_numbers, readings
 from warfast.tables.sheet import CellError, Sheet, as_text
@@ -45,18 +45,48 @@ class Matcher:
             raise ValueError(
                 f"{batch.name} has none of the columns that tell the pool's rows apart"
             )
-        rows = self._claimed_rows(batch, shared[pool.key] if pool.key else None)
-        for name, column in shared.items():
-            if column is None:
-                continue
-            written, original = as_text(batch.cells[column]), pool.sheet.cells[name].iloc[rows]
-            for line in self._differing(name, written, original):
+        key = shared[pool.key] if pool.key else None
+        rows, rounded = self._claimed_rows(batch, key), set[int]()
+        written = {name: as_text(batch.cells[own]) for name, own in shared.items() if own}
+        for name, cells in written.items():
+            original = pool.sheet.cells[name].iloc[rows]
+            for line in self._differing(name, cells, original, rounded):
+                found = f"{batch.place(line)} has {name} = {cells.iloc[line]!r}"
+                if name == pool.key:
+                    raise ValueError(
+                        f"{found}, which the pool lacks. Restore it, or delete the line"
+                    )
                 raise ValueError(
-                    f"{batch.place(line)} has {name} = {written.iloc[line]!r}, but the pool's row "
-                    f"{rows[line]} ({pool.sheet.place(rows[line])}) has "
-                    f"{as_text(original).iloc[line]!r}. {self._advice}"
+                    f"{found}, but the pool's row {rows[line]} ({pool.sheet.place(rows[line])}) "
+                    f"has {as_text(original).iloc[line]!r}. {self._advice}"
+                )
+        for line in [] if key else sorted(rounded):
+            for row in self._exact_matches(written, line, rows[line])[:1]:
+                raise ValueError(
+                    f"{batch.place(line)} names the pool's row {rows[line]}, but has the values of "
+                    f"row {row} ({pool.sheet.place(row)}). {self._advice}"
                 )
         return rows
+
+    def _exact_matches(self, written: dict[str, pd.Series], line: int, claimed: int) -> Positions:
+        """The rows that a line equals. 3 may be a rounded 2.5, but not if the pool has that 3."""
+        cells, rows = self._pool.sheet.cells, np.arange(len(self._pool.sheet))
+        for name in sorted(written, key=lambda name: name not in self._numbers):
+            values = [float(value) for value in readings(written[name].iloc[line]).values()]
+            if values and name in self._numbers:
+                rows = rows[np.isin(self._numbers[name][rows], values)]
+            else:
+                texts = as_text(cells[name].iloc[np.append(claimed, rows)]).to_numpy()
+                rows = rows[texts[1:] == texts[0]]
+        return rows[:0] if claimed in rows else rows
+
+    @cached_property
+    def _numbers(self) -> dict[str, Floats]:
+        return {
+            name: read_numbers(self._pool.sheet.cells[name], column.decimal_comma)
+            for name, column in self._pool.columns.items()
+            if isinstance(column, Numbers)
+        }
 
     @cached_property
     def _advice(self) -> str:
@@ -69,28 +99,33 @@ class Matcher:
 
     def _claimed_rows(self, batch: Sheet, key: str | None) -> Positions:
         """By id where the pool has it, and otherwise by position."""
+        by_key = np.full(len(batch), -1)
+        if self._keys is not None and key is not None:
+            by_key = self._keys.get_indexer(_as_keys(batch.cells[key]))
+            if (by_key >= 0).all():
+                return np.asarray(by_key, np.int64)
         with batch.locating(batch.find(ROW)) as cells:
-            rows = read_numbers(cells, batch.decimal_comma)
-            if self._keys is not None and key is not None:
-                by_key = self._keys.get_indexer(_as_keys(batch.cells[key]))
-                rows = np.where(by_key >= 0, by_key, rows)
+            rows = np.where(by_key >= 0, by_key, read_numbers(cells, batch.decimal_comma))
             size = len(self._pool.sheet)
             if (wrong := ~((rows >= 0) & (rows < size) & (rows % 1 == 0))).any():
                 raise CellError(int(wrong.argmax()), f"is not one of the pool's {size:,} rows")
         return rows.astype(np.int64)
 
-    def _differing(self, name: str, written: pd.Series, original: pd.Series) -> Iterator[int]:
+    def _differing(
+        self, name: str, written: pd.Series, original: pd.Series, rounded: set[int]
+    ) -> Iterator[int]:
+        """The lines that differ. Those that only rounding explains are added to `rounded`."""
         cells, originals = written.tolist(), as_text(original).tolist()
         if cells == originals:
             return
         column, rounding = self._pool.columns[name], _Rounding(cells)
         dates = read_dates(original, column.date_format) if isinstance(column, Dates) else None
         for line, (cell, was) in enumerate(zip(cells, originals, strict=True)):
-            if not (
-                category(cell.removeprefix("'")) == category(was.removeprefix("'"))
-                or rounding.explains(cell, was)
-                or (dates is not None and _same_time(cell, dates[line]))
-            ):
+            if category(cell.removeprefix("'")) == category(was.removeprefix("'")):
+                continue
+            if rounding.explains(cell, was):
+                rounded.add(line)
+            elif dates is None or not _same_time(cell, dates[line]):
                 yield line
 
 

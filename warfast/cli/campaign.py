@@ -98,7 +98,7 @@ def status(
         pool = _read_pool(path, target, key, ignore, keep, classes)
         from warfast.campaign.batches import Batches
         from warfast.campaign.campaign import Campaign
-        from warfast.campaign.errors import error_curves
+        from warfast.campaign.error_curves import error_curves
         from warfast.cli import status_report
 
         campaign = Campaign.read(pool, Batches(folder), seed, backend)
@@ -147,7 +147,8 @@ def predict(
             raise ValueError(f"{output} is the pool or a batch file: write to another name")
         campaign = Campaign.read(pool, batches, seed, backend)
         log.print(campaign.describe())
-        write_table(campaign.predictions(), output, pool.sheet.decimal_comma)
+        predictions = campaign.predictions(typed=output.suffix.lower() == ".parquet")
+        write_table(predictions, output, pool.sheet.decimal_comma)
     out.print(f"Wrote {len(pool.sheet):,} row(s) to {output}.", soft_wrap=True)
 
 

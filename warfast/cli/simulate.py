@@ -84,8 +84,8 @@ def simulate(
 
     from warfast import simulation, strategies
     from warfast.campaign.candidates import Roles
-    from warfast.cli import report
-    from warfast.cli.problem import read_problem
+    from warfast.cli import simulate_report as report
+    from warfast.cli.simulate_problem import read_problem
 
     with plain_errors():
         paper = preset == Preset.paper
@@ -120,6 +120,6 @@ def simulate(
         else:
             out.print(report.as_table(curves))
         if plot:
-            from warfast.cli.plot import draw
+            from warfast.cli.simulate_plot import draw
 
             draw(curves).savefig(plot, dpi=150)

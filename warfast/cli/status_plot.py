@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from warfast.campaign.campaign import Campaign
 from warfast.campaign.classes import Classes
-from warfast.campaign.errors import ErrorCurve, Range
+from warfast.campaign.error_curves import ErrorCurve
 from warfast.pool.scaling import Scaling
 
 _MOST_NAMED = 20
@@ -21,18 +21,18 @@ def draw(campaign: Campaign, curves: list[ErrorCurve]) -> Figure:
     _draw_map(axes["map"], campaign)
     for index, curve in enumerate(curves):
         if classes := campaign.labels.classes:
-            _draw_curve(axes[f"curve {index}"], curve, curve.accuracies, "accuracy")
+            _draw_curve(axes[f"curve {index}"], curve, "share of wrong classes")
             _draw_confusion(axes[f"fit {index}"], curve, classes)
         else:
-            _draw_curve(axes[f"curve {index}"], curve, curve.errors, "RMSE")
+            _draw_curve(axes[f"curve {index}"], curve, "RMSE")
             _draw_fit(axes[f"fit {index}"], curve)
     for each in axes.values():
         each.spines[["top", "right"]].set_visible(False)
     return figure
 
 
-def _draw_curve(axes: Axes, curve: ErrorCurve, levels: list[Range], measure: str) -> None:
-    estimate, low, high = np.transpose(levels)
+def _draw_curve(axes: Axes, curve: ErrorCurve, measure: str) -> None:
+    estimate, low, high = np.transpose(curve.errors)
     axes.plot(curve.labels, estimate, marker="o", markersize=4)
     axes.fill_between(curve.labels, low, high, alpha=0.2)
     axes.set(title=f"Estimated error: {curve.trend}", xlabel="labels spent", ylim=(0, None))
@@ -66,7 +66,7 @@ def _draw_fit(axes: Axes, curve: ErrorCurve) -> None:
 def _draw_confusion(axes: Axes, curve: ErrorCurve, classes: Classes) -> None:
     counts = np.zeros([len(names := list(classes.names.values()))] * 2)
     np.add.at(counts, (curve.held_out.astype(int), curve.measured.astype(int)), 1)
-    axes.imshow(counts, cmap="Blues", origin="lower")
+    axes.figure.colorbar(axes.imshow(counts, cmap="Blues", origin="lower"), label="rows")
     if len(names) <= _MOST_NAMED:
         names = [name[:20] for name in names]
         axes.set_xticks(range(len(names)), names, rotation=90, parse_math=False)

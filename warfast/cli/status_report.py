@@ -7,7 +7,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 
 from warfast.campaign.campaign import Campaign
-from warfast.campaign.errors import FEWEST_LABELS, ErrorCurve
+from warfast.campaign.error_curves import FEWEST_LABELS, ErrorCurve
 from warfast.cli.console import to_three_digits
 
 

@@ -34,7 +34,7 @@ def warfast_sampling(
         kind = float if labels.dtype.kind in "iuf" else object
         y = np.full((len(X), labels.shape[1]), np.nan, kind)
         y[len(X_pool) :] = labels
-    if model is None and len(members) == 1:
+    if model is None and (len(members) == 1 or hasattr(members[0].estimator, "predict_proba")):
         model = members[0].estimator
     elif model is None and taught:
         votes = [member.predict(X) for member in members]

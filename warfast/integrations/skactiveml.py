@@ -12,7 +12,7 @@ from warfast.strategies import Strategy
 
 
 class WarfastStrategy(SingleAnnotatorPoolQueryStrategy):  # type: ignore[misc]
-    """Picks a batch for regression.
+    """Picks a batch, for amounts or for classes.
 
     Args:
         strategy: A name such as "war" or "transport", or one of `warfast.strategies`.
@@ -71,7 +71,11 @@ class WarfastStrategy(SingleAnnotatorPoolQueryStrategy):  # type: ignore[misc]
         picks = learner.ask(batch_size)
         if not return_utilities:
             return picks - first
-        doubt = learner.predict(X, return_std=True)[1] if len(known) > 1 else np.zeros(len(X))
+        doubt = np.zeros(len(X))
+        if len(known) > 1 and learner.classifies:
+            doubt = 1 - learner.predict_proba(X).max(1)
+        elif len(known) > 1:
+            doubt = learner.predict(X, return_std=True)[1]
         return picks - first, _utilities(np.where(closed, np.nan, doubt)[first:], picks - first)
 
 

@@ -86,15 +86,15 @@ class Committee(Model):
         return Fitted(Networks(_with_inputs(members, used), backend, ramps[used]), scaling)
 
     def training(self, members: Members, count: int, rng: np.random.Generator) -> Training:
-        """The root mean squared error + (sum |scales| + sum weights²) / labels."""
-        state = members.state
+        """The root mean squared error + (sum |scales| + sum weights²) / (labels x targets)."""
+        state, penalty = members.state, 1 / (count * members.targets)
         rate_factors, l1, l2 = state.new_zeros(3, state.shape[-1])
         rate_factors.fill_(1)
         members.layers(rate_factors).scales.fill_(5)
-        members.layers(l1).scales.fill_(1 / count)
+        members.layers(l1).scales.fill_(penalty)
         penalised = members.layers(l2)
         for weights in (penalised.weight1, penalised.weight2, penalised.weight3):
-            weights.fill_(1 / count)
+            weights.fill_(penalty)
         size = max(self.batch_size, min(count // 32, 512))
         batches = torch.from_numpy(shuffled_batches(count, size, self.steps, rng)).to(state.device)
         rates = state.new_tensor(np.linspace(self.rate, 0, self.steps, endpoint=False))

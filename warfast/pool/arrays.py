@@ -75,13 +75,26 @@ def as_one_row(values: Any) -> Any:
 
 
 def in_column_order(values: Any, names: list[Any] | None, name: str) -> Any:
-    """A data frame with its columns in the order of `names`. Anything else goes by position."""
+    """A data frame cut down to `names`, in order. Anything else goes by position."""
     found = column_names(values)
     if names is None or found is None or found == names:
         return values
-    if set(found) != set(names) or not hasattr(values, "__getitem__"):
+    if not set(found) >= set(names) or not hasattr(values, "__getitem__"):
         raise ValueError(f"{name} must have the columns {names}, but has {found}")
     return values[names]
+
+
+def check_index_order(positions: Positions, labels: Any) -> None:
+    """An index of 0, 1, 2… says nothing, as pandas gives that by default."""
+    if not hasattr(labels, "iloc") or labels.index.dtype.kind not in "iu":
+        return
+    index = labels.index.to_numpy()
+    reordered = np.array_equal(np.sort(index), np.sort(positions)) and (index != positions).any()
+    if reordered and index.max() >= len(index):
+        raise ValueError(
+            "the labels' index has these rows in another order, and labels go by position. "
+            "Pass labels.loc[rows]"
+        )
 
 
 def check_same_order(X: Any, y: Any) -> None:

@@ -30,7 +30,7 @@ def as_pool(X: Any, images: bool) -> Table:
 def encoded(frame: Any, encoder: "Encoder") -> Table:
     from warfast.tables.sheet import Sheet
 
-    if not hasattr(frame, "iloc"):
+    if not (hasattr(frame, "iloc") and frame.ndim == 2):
         raise TypeError(f"X must be a DataFrame like the pool, not a {type(frame).__name__}")
     return _standing_for(frame, encoder(Sheet("X", frame)), encoder)
 

@@ -15,6 +15,7 @@ from warfast.pool.arrays import (
     as_numbers,
     as_one_row,
     as_positions,
+    check_index_order,
     column_names,
     contains,
     in_column_order,
@@ -79,6 +80,7 @@ class Ledger:
             raise TypeError("rows must be a list in the labels' order, and a set has no order")
         positions = as_positions(rows, self.size)
         labels = as_one_row(labels) if np.ndim(rows) == 0 else labels
+        check_index_order(positions, labels)
         book, given = self._read(labels, len(positions))
         return book._record(positions, given, column_names(labels), overwrite)
 

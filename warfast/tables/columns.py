@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from warfast.tables.dates import read_dates
 from warfast.tables.numbers import read_numbers
-from warfast.tables.sheet import GAPS, Floats, Mask, as_text
+from warfast.tables.sheet import GAPS, Floats, as_text
 
 Features = list[NDArray[Any]]
 
@@ -93,11 +93,13 @@ class Categories:
         places = pd.Index(self.names).get_indexer([category(cell) for cell in distinct.tolist()])
         return list(self._patterns()[:, places].take(codes, axis=1))
 
-    def _patterns(self) -> Mask:
+    def _patterns(self) -> NDArray[Any]:
         """Features x categories, and last the pattern of an unknown one."""
         count = len(self.names)
+        if count == 2:
+            return np.array([[0, 1, 0.5]])
         if count <= self.most_features:
-            return np.eye(count, count + 1, dtype=bool)[1 if count == 2 else 0 :]
+            return np.eye(count, count + 1, dtype=bool)
         # Random patterns are about as far apart as indicators, and there need not be as many.
         patterns = np.random.default_rng(0).random((self.most_features, count + 1)) < 0.5
         patterns[:, -1] = False
@@ -114,7 +116,7 @@ def category(cell: str) -> str:
     if text in GAPS:
         return ""
     word = text.rstrip(".").casefold()
-    return word if re.fullmatch(r"\D{3,}|no", word) else text
+    return word if re.fullmatch(r"\D{3,}|no|ok", word) else text
 
 
 @dataclass(frozen=True)

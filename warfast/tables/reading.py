@@ -15,17 +15,24 @@ from warfast.tables.grid import sheet_of_records
 from warfast.tables.layout import HEAD_ROWS, Record, find_layout
 from warfast.tables.sheet import Sheet
 
+_NOT_READ = {".xls", ".ods", ".numbers", ".npz", ".zip"}
+SUFFIXES = {".csv", ".tsv", ".txt", ".dat", ".gz", ".parquet", ".pq", ".xlsx", ".xlsm", *_NOT_READ}
+"""Of files in which people keep tables with a header."""
 
-def read_sheet(path: Path, expected: Collection[str] = ()) -> Sheet:
-    """`expected` has names that columns may have, which tell the header from titles above it."""
+
+def read_sheet(path: Path, expected: Collection[str] = (), alone: bool = False) -> Sheet:
+    """`expected` has names that columns may have, which tell the header from titles above it.
+
+    With `alone`, no other worksheet may have one of them, as its rows would go unread.
+    """
     match path.suffix.lower():
         case ".parquet" | ".pq":
             return _read_parquet(path)
         case ".npy":
             return _read_array(path)
         case ".xlsx" | ".xlsm":
-            return _read_workbook(path, expected)
-        case ".xls" | ".ods" | ".numbers" | ".npz" | ".zip":
+            return _read_workbook(path, expected, alone)
+        case suffix if suffix in _NOT_READ:
             raise ValueError(f"{path} is of a kind that is not read: save it as .csv or .xlsx")
     return read_delimited(path, expected)
 
@@ -58,7 +65,7 @@ def _read_array(path: Path) -> Sheet:
     return Sheet(str(path), cells)
 
 
-def _read_workbook(path: Path, expected: Collection[str]) -> Sheet:
+def _read_workbook(path: Path, expected: Collection[str], alone: bool) -> Sheet:
     """The fullest worksheet, of those that name an expected column if any does."""
     from openpyxl import load_workbook
 
@@ -77,6 +84,8 @@ def _read_workbook(path: Path, expected: Collection[str]) -> Sheet:
         named = any(r.filled > 1 and r.names_any(expected) for r in records[:HEAD_ROWS])
         return named, sum(record.filled for record in records)
 
+    if alone and len(titles := [title for title in pages if promise(title)[0]]) > 1:
+        raise ValueError(f"{path} has rows on the sheets {titles}: save each as a file of its own")
     records = pages[title := max(pages, key=promise)]
     width = max((len(record.cells) for record in records), default=0)
     for record in records:

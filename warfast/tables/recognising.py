@@ -115,7 +115,7 @@ def _of_words(cells: pd.Series, keep: bool) -> tuple[Column, Features]:
     if not keep and len(filled) > max(most, min(_FEW_CATEGORIES, filled.sum() - 1)):
         if all(map(_WITH_UNIT.fullmatch, sample)):
             raise CellError(int((as_text(cells) != "").argmax()), "is a number with a unit")
-        is_id = words == 1 and 2 * filled.sum() > counts.sum()
+        is_id = words < _SENTENCE_WORDS and 2 * filled.sum() > counts.sum()
         return columns.ID if is_id else columns.FREE_TEXT, []
     most_features = int(np.clip(_INDICATOR_CELLS // len(cells), *_INDICATORS))
     categories = Categories(tuple(counts.index), most_features)

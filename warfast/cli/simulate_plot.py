@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from warfast.cli.report import describe_seeds
+from warfast.cli.simulate_report import describe_seeds
 from warfast.simulation import Curves
 
 
