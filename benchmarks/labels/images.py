@@ -31,10 +31,8 @@ CONTENDERS = {
     "waal": ("waal", "lipschitz"),
     **{name: (name, None) for name in ["random", *FOR_CLASSES] if name != "waal"},
     "waal, bound over all classes": (WAAL(likeliest=None), "lipschitz"),
-    "waal, gradient penalty": ("waal", "gradient-penalty"),
     "waal, log-loss critic": ("waal", "log-loss"),
     "margin, log-loss critic": ("margin", "log-loss"),
-    "random, Lipschitz critic": ("random", "lipschitz"),
 }
 POSTERS = list(CONTENDERS)[: len(FOR_CLASSES) + 1]
 

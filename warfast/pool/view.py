@@ -113,15 +113,20 @@ class _Best:
 
     def __init__(self, size: int) -> None:
         self.size, self.bar = size, 0.0
-        self.parts, self.waiting = [np.empty(0, _ENTRY)], 0
+        self.parts, self.waiting, self.seen = [np.empty(0, _ENTRY)], 0, 0
 
     def add(self, keys: Tensor, weights: Tensor, row_hashes: Tensor, start: int) -> None:
-        rows = (keys > self.bar).nonzero()[:, 0]
-        columns = keys[rows], weights[rows], row_hashes[rows], rows + start
-        self.parts.append(np.rec.fromarrays([each.cpu().numpy() for each in columns], _ENTRY))
-        self.waiting += len(rows)
-        if self.waiting > self.size:
-            self.entries()
+        first = 0
+        # No piece is longer than all before it, so the bar that they set lets few of its rows pass.
+        while first < len(keys):
+            piece = keys[first : first + max(2 * self.size, self.seen)]
+            rows = (piece > self.bar).nonzero()[:, 0] + first
+            columns = keys[rows], weights[rows], row_hashes[rows], rows + start
+            self.parts.append(np.rec.fromarrays([each.cpu().numpy() for each in columns], _ENTRY))
+            self.waiting += len(rows)
+            if self.waiting > self.size:
+                self.entries()
+            first, self.seen = first + len(piece), self.seen + len(piece)
 
     def entries(self) -> NDArray[Any]:
         best = self.merge(*self.parts)
