@@ -8,7 +8,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from warfast import ActiveLearner
+from warfast import ActiveLearner, select
 
 
 @pytest.fixture
@@ -66,3 +66,9 @@ def test_a_saved_learner_knows_its_frame(frame, tmp_path):
     learner = ActiveLearner(frame, np.where(np.arange(200) < 20, frame.oiled, np.nan))
     learner.save(tmp_path / "saved")
     assert ActiveLearner.load(tmp_path / "saved", frame).ask(3).tolist() == learner.ask(3).tolist()
+
+
+def test_predictions_for_a_frame_with_text():
+    frame, spread = pd.DataFrame({"kind": [*"ab"] * 5, "x": np.arange(10) / 7}), np.arange(10)
+    y = [1, 2, *[None] * 8]
+    assert select(frame, y, 1, "disagreement", predictions=[spread, -spread]) == [9]

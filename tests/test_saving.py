@@ -3,6 +3,7 @@
 import json
 import os
 import zipfile
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -107,6 +108,19 @@ def test_a_damaged_file_is_refused_or_unharmed(X, path, saved, rng):
         except ValueError as error:
             refused += "campaign.warfast is damaged" in str(error) or pytest.fail(str(error))
     assert refused > 30
+
+
+def test_files_of_the_first_format_still_open():
+    X, stored = np.arange(60.0).reshape(30, 2) ** 2 % 17, Path(__file__).parent / "stored"
+    days = pd.date_range("2024-01-01", periods=30)
+    frame = pd.DataFrame({"x": X[:, 0], "kind": [*"abc"] * 10, "day": days})
+    amounts = ActiveLearner.load(stored / "amounts-1.npz", X)
+    classes = ActiveLearner.load(stored / "classes-1.npz", frame)
+    assert (amounts.labelled.tolist(), amounts.pending.tolist()) == ([1, 4, 9, 20], [5])
+    amounts.tell([1, 4, 9, 20], [-1, 2.5, 0, 7])  # a label that differed would be refused
+    assert len(amounts.ask(2)) == 2
+    assert len(amounts.ask(30)) == 22  # row 0 is excluded
+    assert classes.predict(frame.iloc[[1, 4, 9]]).tolist() == ["ash", "oak", "oak"]
 
 
 def test_a_newer_format_is_refused(X, path):

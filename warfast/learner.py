@@ -22,7 +22,7 @@ from warfast.pool.copies import next_in_line
 from warfast.pool.ledger import Ledger
 from warfast.pool.pool import SMALL_ROWS, Pool
 from warfast.pool.ranks import Ranks, open_shard
-from warfast.pool.table import Table
+from warfast.pool.table import row_count
 from warfast.saving import Saved, State
 from warfast.strategies import WAR, Beliefs, Round, Sampling, Strategy
 from warfast.streams import Stream
@@ -38,9 +38,9 @@ class ActiveLearner:
             DataFrame, or a path to a .npy file or to Parquet files. A large one is never copied.
             A DataFrame may also hold text, dates and gaps: see `columns`.
         y: Labels known so far, one (or one vector) for each row. NaN or None means unlabelled.
-        strategy: A name such as "war", "transport" or "random", or one of `warfast.strategies`.
-        model: A scikit-learn regressor, a function that makes a torch module, or one of
-            `warfast.models`. The default is `Committee()`.
+        strategy: A name such as "war", "transport" or "waal", or one of `warfast.strategies`.
+        model: A scikit-learn estimator, a function that makes a torch module, or one of
+            `warfast.models`. The default is `Committee()`, or `Classifier()` for "waal".
         seed: Decides every random draw.
         device: Where the work runs. The default is where `X` is.
         backend: "auto", "cpu", "cuda", "triton" or "reference". One that is named runs or raises.
@@ -115,15 +115,8 @@ class ActiveLearner:
         """
         saved = Ranks(group).gather("load", partial(Saved.read, path))[0]
         chosen = saved.setting("strategy", strategy), saved.setting("model", model)
-        learner = cls(
-            saved.in_column_order(X),
-            None,
-            *chosen,
-            saved.header["seed"],
-            device,
-            backend,
-            group=group,
-        )
+        X, seed = saved.in_column_order(X), saved.header["seed"]
+        learner = cls(X, None, *chosen, seed, device, backend, group=group)
         learner._start_from(saved.state(learner._pool, learner._strategy, learner._model))
         return learner
 
@@ -292,10 +285,8 @@ class ActiveLearner:
 
     def _start_from(self, state: State) -> None:
         settings = self._model, self._pool, self._backend, self._seed
-        self._state, self._lessons = (
-            state,
-            Lessons(*settings, state.ledger, state.carried, state.batch),
-        )
+        lessons = Lessons(*settings, state.ledger, state.carried, state.batch)
+        self._state, self._lessons = state, lessons
 
     def _view(self, count: int, rng: np.random.Generator) -> views.View:
         _, weigh, fewest_labels = sampling = self._sampling
@@ -355,7 +346,7 @@ def select(
     committee's own for the pool as members x rows (x targets), can take the place of `model`.
     """
     if checks.whole_number("count", count, 0) > limits.BATCH and group is None:
-        limits.check_batch(min(count, Table(X, "X", images=True).rows))
+        limits.check_batch(min(count, row_count(X)))
     if predictions is not None:
         if model is not None:
             raise ValueError("give a model or its predictions, not both")
@@ -363,7 +354,7 @@ def select(
             raise ValueError("with a group, give a model and not its predictions")
         for member in predictions if isinstance(predictions, list | tuple) else []:
             check_same_order(X, member)
-        model = Given(predictions, Table(X, "X", images=True).rows)
+        model = Given(predictions, row_count(X))
     learner = ActiveLearner(X, y, strategy, model, seed, device, backend, group=group)
     if learner._model.learns_from_pool:
         learner._start_from(replace(learner._state, batch=count))

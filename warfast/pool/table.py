@@ -120,6 +120,10 @@ def side_by_side(block: Tensor) -> Tensor:
     return block.view(-1, math.gcd(rows, 64) * columns) if columns < 256 else block
 
 
+def row_count(values: Any) -> int:
+    return len(values) if hasattr(values, "iloc") else Table(values, "X", images=True).rows
+
+
 def opened(values: Any, columns: list[str] | None = None) -> Any:
     """Paths to Parquet files as `ParquetFiles`, and anything else as it is."""
     first = values[0] if isinstance(values, list | tuple) and values else values
