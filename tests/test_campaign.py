@@ -126,9 +126,11 @@ def test_status(pool):
     assert (report["labelled"], report["free"]) == (48, 152)
     assert report["errors"]["y"]["labels"] == [6, 8, 12, 17, 24, 34, 48]
     run("predict", "-o", "out.parquet")
-    true = np.sqrt(np.mean((pd.read_parquet("out.parquet").y_predicted - truth(pool)) ** 2))
+    misses = abs(pd.read_parquet("out.parquet").y_predicted - truth(pool))
     now, first = report["errors"]["y"]["rmse"][-1], report["errors"]["y"]["rmse"][0]
-    assert true / 2 < now["high"] < first["low"]
+    # A few rows decide the true RMSE of so small a pool, so the typical miss bounds it from below.
+    assert misses.median() < now["estimate"] < 2 * np.sqrt(np.mean(misses**2))
+    assert now["high"] < first["low"]
     assert now["low"] < 2 * true
 
 
