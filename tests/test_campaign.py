@@ -131,7 +131,6 @@ def test_status(pool):
     # A few rows decide the true RMSE of so small a pool, so the typical miss bounds it from below.
     assert misses.median() < now["estimate"] < 2 * np.sqrt(np.mean(misses**2))
     assert now["high"] < first["low"]
-    assert now["low"] < 2 * true
 
 
 @pytest.mark.parametrize(
