@@ -79,6 +79,8 @@ class ActiveLearner:
         self._check_size(shard.pool_rows)
         self._pool = Pool(shard, self._ranks, device, scaling, with_raw)
         self._whole: views.View | None = None
+        if self._ranks.count > 1 and not isinstance(self, _SingleRound):
+            self._pool.fingerprint()  # together and now, so that a rank can save alone
 
         def own_labels() -> Ledger:
             check_same_order(X, y)
@@ -327,6 +329,10 @@ class ActiveLearner:
         return Beliefs(values, disagreement)
 
 
+class _SingleRound(ActiveLearner):
+    """The learner of `select`, which is never saved."""
+
+
 def select(
     X: Any,
     y: Any,
@@ -355,7 +361,7 @@ def select(
         for member in predictions if isinstance(predictions, list | tuple) else []:
             check_same_order(X, member)
         model = Given(predictions, row_count(X))
-    learner = ActiveLearner(X, y, strategy, model, seed, device, backend, group=group)
+    learner = _SingleRound(X, y, strategy, model, seed, device, backend, group=group)
     if learner._model.learns_from_pool:
         learner._start_from(replace(learner._state, batch=count))
     return learner.ask(count)

@@ -74,8 +74,6 @@ class Pool:
         self.sample = self._inputs(values, positions, frame)
         """Random rows that stand for the pool, or all of a small one."""
         self._fingerprint = ""
-        if ranks.count > 1:  # together and now, so that a rank can save when another has died
-            self.fingerprint()
 
     def take(self, ascending: Positions) -> Inputs:
         if len(self.sample) == self.size:

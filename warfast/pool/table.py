@@ -22,7 +22,7 @@ from warfast.progress import progress
 
 CPU = torch.device("cpu")
 
-_THREAD_CELLS, _THREAD_ROWS = 1 << 18, 512
+_THREAD_CELLS, _THREAD_ROWS = 1 << 17, 512
 _GPU_CELLS = 1 << 24
 
 

@@ -9,6 +9,8 @@ from torch import Tensor
 from warfast.progress import progress
 from warfast.strategies.round import Round
 
+_MOST_COLUMNS = 128
+
 
 def without_outliers(state: Round, merit: Tensor, alpha: float, exact: bool = False) -> Tensor:
     """merit / (the mean distance to the pool, or to a sample of it)^alpha, up to a factor."""
@@ -49,3 +51,15 @@ def weighted_sample(weights: Tensor, count: int, rng: np.random.Generator) -> tu
     drawn = drawn[:-1].sort().values
     chance = -torch.expm1(-weights[drawn] / keys[-1])  # of beating the first key that was left out
     return drawn, weights[drawn] / chance
+
+
+def narrowed(rows: Tensor) -> Tensor:
+    """Wide rows, folded into fewer columns with random signs. Distances change by about 6%."""
+    count, columns = rows.shape
+    if columns <= 2 * _MOST_COLUMNS:
+        return rows
+    signs = rows.new_tensor(np.random.default_rng(0).choice([-1, 1], columns))
+    folded = rows.new_zeros(count, _MOST_COLUMNS)
+    for part, sign in zip(rows.split(_MOST_COLUMNS, 1), signs.split(_MOST_COLUMNS), strict=True):
+        folded[:, : len(sign)].addcmul_(part, sign)
+    return folded

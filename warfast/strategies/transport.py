@@ -12,7 +12,7 @@ from torch import Tensor
 from warfast import checks
 from warfast.pool.pool import SMALL_ROWS
 from warfast.strategies.kmeans import kmeans_rows
-from warfast.strategies.picking import doubt, in_parts, weighted_sample, without_outliers
+from warfast.strategies.picking import doubt, in_parts, narrowed, weighted_sample, without_outliers
 from warfast.strategies.regions import rare_regions
 from warfast.strategies.round import FEWEST_LABELS, Round, Sampling, squared_disagreement
 
@@ -39,12 +39,12 @@ class Transport:
     def pick(self, state: Round, count: int) -> Tensor:
         if state.label_count < FEWEST_LABELS:
             return kmeans_rows(state, count)
-        values, disagreement = state.beliefs()
+        rows, (values, disagreement) = narrowed(state.view.rows), state.beliefs()
         weights = doubt(state, without_outliers(state, disagreement, self.alpha))
         # The predictions count for as much as all the inputs together.
-        points = torch.cat([_normalised(state, each) for each in (state.view.rows, values)], 1)
+        points = torch.cat([_normalised(state, each) for each in (rows, values)], 1)
 
-        rare = rare_regions(state, state.view.rows, disagreement, count)
+        rare = rare_regions(state, rows, disagreement, count)
         return torch.cat([rare, transport_rows(state, points, weights, count - len(rare))])
 
 

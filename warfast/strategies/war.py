@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -13,7 +12,7 @@ from warfast.backends.networks import Constraint
 from warfast.models.critic import new_critic
 from warfast.pool.pool import SMALL_ROWS
 from warfast.strategies.kmeans import kmeans_rows
-from warfast.strategies.picking import doubt, in_parts, weighted_sample, without_outliers
+from warfast.strategies.picking import doubt, in_parts, narrowed, weighted_sample, without_outliers
 from warfast.strategies.regions import rare_regions
 from warfast.strategies.round import (
     FEWEST_LABELS,
@@ -29,7 +28,6 @@ _SHORTLIST_FOR_A_PICK = 4
 _SHORTEST_LIST = 128
 _PICKS_FROM_A_LIST = 256
 _MOST_TAKEN = 4096
-_MOST_COLUMNS = 128
 
 
 @dataclass(frozen=True)
@@ -77,7 +75,7 @@ class WAR:
     def pick(self, state: Round, count: int) -> Tensor:
         if state.label_count < self.fewest_labels:
             return kmeans_rows(state, count, self.exact)
-        rows = state.view.rows if self.exact else _narrowed(state.view.rows)
+        rows = state.view.rows if self.exact else narrowed(state.view.rows)
         uncertainty = self._uncertainty(state)
         merit = without_outliers(state, uncertainty, self.alpha, self.exact)
         if "critic" not in state.memory:
@@ -136,15 +134,3 @@ def _shortlist(state: Round, free: Tensor, merit: Tensor, count: int) -> Tensor:
     """The highest scores of a whole pool are at its fringes. Drawn rows are more typical."""
     length = max(_SHORTLIST_FOR_A_PICK * count, _SHORTEST_LIST)
     return free[weighted_sample(doubt(state, merit)[free], length, state.rng)[0]]
-
-
-def _narrowed(rows: Tensor) -> Tensor:
-    """Wide rows, folded into fewer columns with random signs. Distances change by about 6%."""
-    count, columns = rows.shape
-    if columns <= 2 * _MOST_COLUMNS:
-        return rows
-    signs = rows.new_tensor(np.random.default_rng(0).choice([-1, 1], columns))
-    folded = rows.new_zeros(count, _MOST_COLUMNS)
-    for part, sign in zip(rows.split(_MOST_COLUMNS, 1), signs.split(_MOST_COLUMNS), strict=True):
-        folded[:, : len(sign)].addcmul_(part, sign)
-    return folded
