@@ -13,7 +13,7 @@ from warfast.campaign.matching import ROW, WHY, name_in_batch
 from warfast.campaign.reasons import reasons
 from warfast.learner import ActiveLearner
 from warfast.models import Classifier
-from warfast.pool.arrays import Floats, Positions
+from warfast.pool.arrays import Floats, Positions, fixed_sample
 from warfast.strategies import FOR_CLASSES
 from warfast.tables.columns import Numbers
 from warfast.tables.numbers import holds_numbers, read_numbers
@@ -51,8 +51,7 @@ class Campaign:
 
     def sample(self) -> Positions:
         """Rows that stand for the pool."""
-        size = len(self.pool.sheet)
-        return np.sort(np.random.default_rng(0).choice(size, min(size, _SAMPLE_ROWS), False))
+        return fixed_sample(len(self.pool.sheet), _SAMPLE_ROWS)
 
     def next_batch(self, count: int, strategy: str | None = None) -> pd.DataFrame:
         """Up to `count` rows, with empty targets to fill in."""

@@ -53,11 +53,15 @@ class Lessons:
         if not len(labelled):
             raise RuntimeError("there are no labels to predict from: call tell first")
         if self._inputs is None:
-            most = min(pool.size, _UNLABELLED_ROWS, _UNLABELLED_CELLS // pool.columns)
-            rng = Stream.UNLABELLED.generator(len(labelled), self.seed)
-            drawn = rng.choice(pool.size, most if self.model.learns_from_pool else 0, False)
-            self._inputs = pool.take(labelled), pool.take(np.setdiff1d(drawn, labelled))
+            own = pool.take(labelled)
+            self._inputs = own, self._unlabelled() if self.model.learns_from_pool else own[:0]
         return self._inputs
+
+    def _unlabelled(self) -> Inputs:
+        pool, labelled = self.pool, self.ledger.labelled
+        most = min(pool.size, _UNLABELLED_ROWS, _UNLABELLED_CELLS // pool.columns)
+        rng = Stream.UNLABELLED.generator(len(labelled), self.seed)
+        return pool.take(np.setdiff1d(rng.choice(pool.size, most, replace=False), labelled))
 
     def _train(self, kept: Mask | slice, rng: np.random.Generator) -> Fitted:
         inputs, unlabelled = self._read()

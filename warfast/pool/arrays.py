@@ -107,6 +107,13 @@ def check_same_order(X: Any, y: Any) -> None:
         )
 
 
+def fixed_sample(size: int, count: int) -> Positions:
+    """Up to `count` random positions in ascending order, always the same ones."""
+    if count >= size:
+        return np.arange(size)
+    return np.sort(np.random.default_rng(0).choice(size, count, replace=False))
+
+
 def contains(ascending: Positions, positions: Positions) -> Mask:
     """Which of the positions are in an ascending array."""
     if not len(ascending):

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from warfast.pool import frames
-from warfast.pool.arrays import Floats, Positions, in_column_order
+from warfast.pool.arrays import Floats, Positions, fixed_sample, in_column_order
 from warfast.pool.copies import hashes, scrambled
 from warfast.pool.ranks import Ranks
 from warfast.pool.scaling import Scaling
@@ -64,9 +64,7 @@ class Pool:
         lows, highs = np.stack(ranks.gather("checking X", self.shard.extremes), 1)
 
         wanted = np.clip(_SAMPLE_CELLS // self.columns, _FEWEST_SAMPLE_ROWS, _SAMPLE_ROWS)
-        positions = np.arange(min(wanted, self.size))
-        if wanted < self.size:
-            positions = np.sort(np.random.default_rng(0).choice(self.size, wanted, replace=False))
+        positions = fixed_sample(self.size, wanted)
         values, frame = self._gather(positions)
         extremes = [lows.min(0), highs.max(0)] if wanted < self.size else []
         typical = np.vstack([values.numpy(), *extremes], dtype=np.float64)
